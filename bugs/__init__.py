@@ -1,0 +1,1 @@
+"""JAGS for Python, only much faster."""
