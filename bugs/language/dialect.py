@@ -1,5 +1,6 @@
 """Tell JAGS from WinBUGS, and find the texts that the two read differently."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -63,7 +64,7 @@ def ambiguous_colons(tokens: list[Token]) -> list[Token]:
     """The colons of indices and loops that have arithmetic beside them, as in `x[1:j - 1]`."""
     found = []
     brackets = [_Bracket(holds_ranges=False)]
-    for previous, token in zip(tokens, tokens[1:]):
+    for previous, token in itertools.pairwise(tokens):
         bracket = brackets[-1]
         if token in ("(", "["):
             brackets.append(_Bracket(holds_ranges=token == "[" or previous.type == "FOR"))
@@ -79,7 +80,7 @@ def ambiguous_colons(tokens: list[Token]) -> list[Token]:
 
 
 def _winbugs_signs(program: Program, tokens: list[Token]) -> Iterator[_Sign]:
-    for previous, token in zip(tokens, tokens[1:]):
+    for previous, token in itertools.pairwise(tokens):
         if previous == "model" and token == ";":
             yield _Sign("model;", span(program.source, token))
     kinds: dict[tuple[object, ...], type] = {}
@@ -95,7 +96,7 @@ def _winbugs_signs(program: Program, tokens: list[Token]) -> Iterator[_Sign]:
 
 
 def _jags_signs(program: Program, tokens: list[Token]) -> Iterator[_Sign]:
-    for token, following in zip(tokens, tokens[1:]):
+    for token, following in itertools.pairwise(tokens):
         name = "^" if token == "**" else token
         if token in ("var", "data", "=") or (name in JAGS_NAMES and (token.type != "NAME" or following == "(")):
             yield _Sign(f"'{token}'", span(program.source, token))
