@@ -1,0 +1,1 @@
+"""Expression graphs in flat arrays: building, simplifying and differentiating them."""

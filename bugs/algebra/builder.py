@@ -1,0 +1,116 @@
+"""Collect new nodes a whole array at a time, in any order, then finish them into a simplified graph."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, UNDEFINED, Graph, Nodes, offsets
+from bugs.algebra.simplify import simplify
+
+MAX_NODES = 200_000_000  # nodes and arguments together
+
+
+class TooLarge(Exception):
+    """A graph would pass MAX_NODES."""
+
+
+class Builder:
+    """A graph under construction. It starts as a copy of `base`, whose nodes keep their numbers."""
+
+    def __init__(self, base: Graph | None = None) -> None:
+        self.size = 0
+        self.edges = 0
+        self._columns: list[list[NDArray[Any]]] = [[np.zeros(0, t)] for t in ("i2", "f8", "i4", "i4", "f8")]
+        self._redirects: list[tuple[Nodes, Nodes]] = []
+        if base is not None:
+            self.include(base)
+
+    def include(self, graph: Graph) -> int:
+        """Add a copy of a graph. Its node n becomes n + the result."""
+        first = self.size
+        self._append(graph.op, graph.value, np.diff(graph.start), graph.args + first, graph.weights)
+        return first
+
+    def add(self, code: int, args: Nodes, value: ArrayLike = 0.0, weights: ArrayLike = 1.0) -> Nodes:
+        """One node for each row of arguments."""
+        *shape, arity = args.shape
+        count = int(np.prod(shape))
+        self._check_room(count * (arity + 1))
+        return self._append(
+            np.full(count, code, np.int16),
+            np.full(shape, value, np.float64).ravel(),
+            np.full(count, arity, np.int32),
+            args.ravel(),
+            np.full(args.shape, weights, np.float64).ravel(),
+        ).reshape(shape)
+
+    def add_ragged(
+        self, codes: ArrayLike, arity: ArrayLike, args: Nodes, value: ArrayLike, weights: ArrayLike
+    ) -> Nodes:
+        """One node for each arity; their arguments lie end to end."""
+        count = np.size(arity)
+        self._check_room(count + len(args))
+        return self._append(
+            np.full(count, codes, np.int16),
+            np.full(count, value, np.float64),
+            np.asarray(arity, np.int32),
+            args,
+            np.full(len(args), weights, np.float64),
+        )
+
+    def sums(self, count: int, owner: ArrayLike, terms: Nodes, weights: ArrayLike = 1.0) -> Nodes:
+        """`count` sums, where `owner` says which of them each term belongs to."""
+        owner = np.broadcast_to(owner, terms.shape)
+        order = np.argsort(owner, kind="stable")
+        weights = np.broadcast_to(weights, terms.shape)[order]
+        return self.add_ragged(LINEAR, np.bincount(owner, minlength=count), terms[order], 0.0, weights)
+
+    def constants(self, values: ArrayLike) -> Nodes:
+        return self.add(CONSTANT, np.zeros((*np.shape(values), 0), np.int32), values)
+
+    def leaves(self, cells: ArrayLike) -> Nodes:
+        return self.add(LEAF, np.zeros((*np.shape(cells), 0), np.int32), cells)
+
+    def placeholders(self, *shape: int) -> Nodes:
+        """Nodes to be used now and redirected later."""
+        numbers = self.size + np.arange(np.prod(shape, dtype=int)).reshape(shape)
+        return self.add(UNDEFINED, np.zeros((*shape, 0), np.int32), numbers)
+
+    def redirect(self, old: Nodes, new: Nodes) -> None:
+        """Let every use of the old nodes, past or future, mean the new ones."""
+        self._redirects.append((old.ravel(), np.broadcast_to(new, old.shape).ravel()))
+
+    def raw(self) -> tuple[Graph, Nodes]:
+        """The nodes as they were added, and what each one now stands for."""
+        self._columns = [[np.concatenate(column)] if len(column) > 1 else column for column in self._columns]
+        op, value, arity, args, weights = (column[0] for column in self._columns)
+        target = np.arange(self.size, dtype=np.int32)
+        for old, new in self._redirects:
+            target[old] = new
+        return Graph(op, value, offsets(arity), args, weights), target
+
+    def finish(self, *roots: Nodes, flatten: bool = True) -> tuple[Graph, list[Nodes]]:
+        """The simplified graph of what the roots need, and the roots in it."""
+        graph, found = simplify(*self.raw(), flat(roots), flatten)
+        return graph, unflat(found, roots)
+
+    def _check_room(self, more: int) -> None:
+        if self.size + self.edges + more > MAX_NODES:
+            raise TooLarge
+
+    def _append(self, *parts: NDArray[Any]) -> Nodes:
+        for column, part in zip(self._columns, parts):
+            column.append(part.astype(column[0].dtype, copy=False))
+        self.size += len(parts[0])
+        self.edges += len(parts[3])
+        return np.arange(self.size - len(parts[0]), self.size, dtype=np.int32)
+
+
+def flat(arrays: Any) -> NDArray[np.int32]:
+    return np.concatenate([np.zeros(0, np.int32), *(np.ravel(array) for array in arrays)]).astype(np.int32)
+
+
+def unflat(values: NDArray[Any], like: Any) -> list[NDArray[Any]]:
+    ends = offsets([np.size(array) for array in like])
+    return [values[first:last].reshape(np.shape(array)) for first, last, array in zip(ends, ends[1:], like)]

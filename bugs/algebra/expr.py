@@ -1,0 +1,184 @@
+"""Arrays of graph nodes that behave like NumPy arrays, so that a formula written on them builds its own graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bugs.algebra import primitives
+from bugs.algebra.builder import Builder
+from bugs.algebra.graph import ELEMENT, LINEAR, Nodes, Values
+from bugs.algebra.ops import ARRAY, ELEMENTWISE, OPERATION, Op
+from bugs.native import rows
+
+
+class Expr:
+    """Nodes of `builder`, or plain numbers if there is no builder. Operations on plain numbers are done at once."""
+
+    __slots__ = ("array", "builder")
+    __array_ufunc__ = None  # so that `ndarray * Expr` comes here
+
+    def __init__(self, array: ArrayLike, builder: Builder | None = None) -> None:
+        self.array: NDArray[Any] = np.asarray(array, np.int32 if builder else np.float64)
+        self.builder = builder
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def ndim(self) -> int:
+        return self.array.ndim
+
+    def nodes(self, builder: Builder) -> Nodes:
+        return self.array if self.builder else builder.constants(self.array)
+
+    def rearrange(self, move: Callable[..., Any], *arguments: Any, **options: Any) -> "Expr":
+        """Apply a NumPy function that only moves elements, such as np.swapaxes."""
+        return Expr(move(self.array, *arguments, **options), self.builder)
+
+    def __getitem__(self, index: Any) -> "Expr":
+        return Expr(self.array[index], self.builder)
+
+    def reshape(self, *shape: int) -> "Expr":
+        return self.rearrange(np.reshape, shape)
+
+    def broadcast_to(self, shape: Sequence[int]) -> "Expr":
+        return self.rearrange(np.broadcast_to, shape)
+
+    def sum(self, weights: ArrayLike = 1.0) -> "Expr":
+        """The sum over the last axis, of this times constant weights."""
+        if not self.builder:
+            with np.errstate(all="ignore"):
+                return Expr(np.where(np.equal(weights, 0), 0.0, self.array * weights).sum(axis=-1))
+        args, weights = np.broadcast_arrays(self.array, weights)
+        return Expr(self.builder.add(LINEAR, args, weights=weights), self.builder)
+
+    def _plus(self, sign: float, other: "Operand", other_sign: float) -> "Expr":
+        other = as_expr(other)
+        if self.builder and not other.builder:
+            return self._affine(sign, other_sign * other.array)
+        if other.builder and not self.builder:
+            return other._affine(other_sign, sign * self.array)
+        return stack([self, other]).sum([sign, other_sign])
+
+    def _affine(self, slope: ArrayLike, intercept: ArrayLike) -> "Expr":
+        assert self.builder
+        nodes, slope, intercept = np.broadcast_arrays(self.array, slope, intercept)
+        return Expr(self.builder.add(LINEAR, nodes[..., None], intercept, slope[..., None]), self.builder)
+
+    def __add__(self, other: "Operand") -> "Expr":
+        return self._plus(1, other, 1)
+
+    def __sub__(self, other: "Operand") -> "Expr":
+        return self._plus(1, other, -1)
+
+    def __rsub__(self, other: "Operand") -> "Expr":
+        return self._plus(-1, other, 1)
+
+    def __neg__(self) -> "Expr":
+        return self._affine(-1.0, 0.0) if self.builder else Expr(-self.array)
+
+    def __mul__(self, other: "Operand") -> "Expr":
+        other = as_expr(other)
+        if bool(self.builder) != bool(other.builder):
+            variable, number = (self, other) if self.builder else (other, self)
+            if np.isfinite(number.array).all():
+                return variable._affine(number.array, 0.0)
+        return primitives.multiply(self, other)
+
+    def __truediv__(self, other: "Operand") -> "Expr":
+        return primitives.divide(self, other)
+
+    def __rtruediv__(self, other: "Operand") -> "Expr":
+        return primitives.divide(other, self)
+
+    def __pow__(self, other: "Operand") -> "Expr":
+        other = as_expr(other)
+        if not other.builder and other.array.size == 1 and other.array == 2 and other.ndim <= self.ndim:
+            return primitives.square(self)
+        return primitives.power(self, other)
+
+    def __rpow__(self, other: "Operand") -> "Expr":
+        return primitives.power(other, self)
+
+    def __lt__(self, other: "Operand") -> "Expr":
+        return primitives.less(self, other)
+
+    def __le__(self, other: "Operand") -> "Expr":
+        return primitives.at_most(self, other)
+
+    def __gt__(self, other: "Operand") -> "Expr":
+        return primitives.less(other, self)
+
+    def __ge__(self, other: "Operand") -> "Expr":
+        return primitives.at_most(other, self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula cannot branch on its arguments; use ifelse(test, yes, no)")
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Operand = Expr | float | NDArray[Any]
+
+
+def as_expr(operand: Operand) -> Expr:
+    return operand if isinstance(operand, Expr) else Expr(operand)
+
+
+def _together(operands: Sequence[Operand]) -> tuple[list[NDArray[Any]], Builder | None]:
+    """The operands' arrays, all numbers or all nodes."""
+    parts = [as_expr(operand) for operand in operands]
+    builder = next((part.builder for part in parts if part.builder), None)
+    return [part.nodes(builder) if builder else part.array for part in parts], builder
+
+
+def stack(operands: Sequence[Operand]) -> Expr:
+    """Side by side on a new last axis, after broadcasting."""
+    arrays, builder = _together(operands)
+    return Expr(np.stack(np.broadcast_arrays(*arrays), axis=-1), builder)
+
+
+def concatenate(operands: Sequence[Operand]) -> Expr:
+    """End to end on the last axis, after broadcasting the others."""
+    arrays, builder = _together(operands)
+    lanes = np.broadcast_shapes(*(part.shape[:-1] for part in arrays))
+    return Expr(np.concatenate([np.broadcast_to(part, lanes + part.shape[-1:]) for part in arrays], axis=-1), builder)
+
+
+def select(index: Operand, options: Expr) -> Expr:
+    """`options[..., index - 1]`, lane by lane; NaN if there is no such option."""
+    return primitives.pick(concatenate([as_expr(index)[..., None], options]))
+
+
+def apply(op: Op, operands: Sequence[Operand]) -> Expr:
+    """An elementwise operation broadcasts its operands. The others take one, whose last axis they consume."""
+    arguments = stack(operands) if op.form == ELEMENTWISE else as_expr(operands[0])
+    builder, count = arguments.builder, arguments.shape[-1]
+    if not builder:
+        assert not op.random, "a random operation needs nodes, one for each lane"
+        return Expr(_evaluate(op, arguments.array))
+    if op.form != ARRAY:
+        return Expr(builder.add(op.code, arguments.array), builder)
+    width = op.width(count)
+    heads = builder.add(op.code, arguments.array, width + op.scratch(count))
+    repeated = np.broadcast_to(heads[..., None, None], (*heads.shape, width, 1))
+    return Expr(builder.add(ELEMENT, repeated, np.arange(width)), builder)
+
+
+def _evaluate(op: Op, arguments: Values) -> Values:
+    """Run an operation's kernel on plain numbers."""
+    *shape, count = arguments.shape
+    lanes = int(np.prod(shape))
+    width = op.width(count) if op.form == ARRAY else 1
+    stride = width + op.scratch(count)
+    memory = np.concatenate([arguments.reshape(lanes, count).T.ravel(), np.zeros(lanes * stride)])
+    cells = np.arange(count) * lanes
+    if op.form != ELEMENTWISE:
+        cells = np.column_stack([np.full(lanes, count), cells + np.arange(lanes)[:, None]])
+    code = rows.row(op.kernel, OPERATION, lanes=lanes, out=lanes * count, stride=stride, dense=1, tail=cells)
+    rows.execute(memory, rows.tape(code))
+    result = memory[lanes * count :].reshape(lanes, stride)[:, :width]
+    return result.reshape([*shape, width] if op.form == ARRAY else shape).copy()

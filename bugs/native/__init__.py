@@ -1,0 +1,1 @@
+"""Compiled code: how it is built, cached and called. Nothing here knows about models."""
