@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,8 +42,7 @@ def merge(parts: Iterable[Dataset], *, warn: bool = True) -> Dataset:
     for part in parts:
         for name in part.names:
             earlier = merged.arrays.pop(name, None)
-            later = part.arrays.get(name)
-            if warn and earlier is not None and (later is None or not np.array_equal(earlier, later, equal_nan=True)):
+            if warn and earlier is not None and not _same(earlier, part.arrays.get(name)):
                 warnings.warn(f"{name} is given twice; the later value is used", BugsWarning, stacklevel=2)
             merged.unusable.pop(name, None)
             merged.labels.pop(name, None)
@@ -55,3 +54,19 @@ def merge(parts: Iterable[Dataset], *, warn: bool = True) -> Dataset:
         optional |= part.optional
         winbugs |= part.winbugs
     return Dataset(merged.arrays, merged.unusable, merged.labels, winbugs, merged.rng, frozenset(optional))
+
+
+def merge_peers(parts: Sequence[Dataset], what: str) -> Dataset:
+    """One data set from parts that have no order, such as sheets. A name on which they differ is unusable."""
+    seen: dict[str, np.ndarray | None] = {}
+    clashes = {}
+    for part in parts:
+        for name in part.names:
+            if name in seen and not _same(seen[name], part.arrays.get(name)):
+                clashes[name] = BugsError(f"{name} is in more than one {what}", hint="rename all but one")
+            seen[name] = part.arrays.get(name)
+    return merge([*parts, Dataset(unusable=clashes, optional=frozenset(clashes))], warn=False)
+
+
+def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    return first is not None and second is not None and np.array_equal(first, second, equal_nan=True)

@@ -86,12 +86,10 @@ def combine(call: Call) -> np.ndarray:
 
 def make_list(call: Call) -> dict[str, Any] | list[Any]:
     names = [name for name, _ in call.arguments]
-    if any(names) and len(set(names)) == len(names):
-        return {name: value for name, value in call.arguments if name and value is not None}
+    if all(names) and len(set(names)) == len(names):
+        return {name: value for name, value in call.arguments if value is not None}
     if repeated := [name for name, after in zip(sorted(names), sorted(names)[1:]) if name and name == after]:
         raise Malformed(f"{repeated[0]} is given twice in this list")
-    if any(names):
-        raise Malformed("this list mixes named and unnamed values", "write each as name = value")
     return [value for _, value in call.arguments]
 
 
@@ -99,7 +97,11 @@ def structure(call: Call, *, by_row: bool = False) -> Any:
     attributes = dict(reversed(call.arguments))
     if len(attributes) < len(call.arguments) or ("" in attributes) == (".Data" in attributes):
         raise Malformed("structure() takes one vector of values and named attributes", "put the values in c(...)")
-    value = attributes.get(".Data", attributes.get(""))
+    return with_attributes(attributes.get(".Data", attributes.get("")), attributes, by_row=by_row)
+
+
+def with_attributes(value: Any, attributes: dict[str, Any], *, by_row: bool = False) -> Any:
+    """A vector or list as the array, factor, table or named list that its attributes make it."""
     classes, names, levels = (
         [str(cell) for cell in vector(given)] if (given := attributes.get(new, attributes.get(old))) is not None else []
         for new, old in [("class", "class"), ("names", ".Names"), ("levels", ".Label")]
@@ -108,7 +110,11 @@ def structure(call: Call, *, by_row: bool = False) -> Any:
         raise Malformed("integer64 values cannot be read", "convert them with as.numeric() in R")
     if isinstance(value, dict | list) or value is None:
         members = list(value.items() if isinstance(value, dict) else zip(names, value or []))
-        return Table(members) if "data.frame" in classes else dict(members) or value
+        return (
+            Table(members)
+            if "data.frame" in classes
+            else {name: member for name, member in members if name and member is not None} or value
+        )
     if (shape := attributes.get("dim", attributes.get(".Dim"))) is not None:
         value = shaped(vector(value), counts(shape), by_row=by_row)
     elif misspelt := [name for name in attributes if name.lower().strip(".") in ("dim", "dims")]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bugs.errors import Source
+from bugs.errors import BugsError, Source
 from bugs.formats.dataset import Dataset, merge
 from bugs.formats.r_constructors import CONSTRUCTORS, Call, Malformed, structure
 from bugs.formats.rectangular import HEADING, read_block
 from bugs.formats.scanner import BLANK, NAME, QUOTED, Scanner
-from bugs.formats.values import MAX_DEPTH, MAX_GENERATED, Table, from_entries, from_table
+from bugs.formats.values import MAX_DEPTH, MAX_GENERATED, Table, Unusable, from_entries, from_table
 
 ANY_NAME = f"(?:{NAME.pattern}|{QUOTED.pattern})"
 ARGUMENT_NAME = re.compile(f"{ANY_NAME}{BLANK.pattern}=")
@@ -22,6 +22,8 @@ CAPTION = re.compile(r"(?i:data|inits?|initial values)\b[\w \t]*+:?\s*+(?=list\s
 NOTHING = re.compile(r"NULL\b|<pointer: [^>\n]{0,30}>|<environment>")
 MISSING_TEXT = re.compile(r"NA_character_\b")
 WRITTEN_BY_R = re.compile(r"\.Dim = (?:c\(\d+L|\d+:)")
+NOT_DATA = re.compile(r"(?:function|quote|expression|new|as\.raw) ?\(|[\w.]*+ ?~|(?:c\()?[-+.\de]++i\b")
+NEXT_ASSIGNMENT = re.compile(rf"^(?:{NAME.pattern}|[`\"'][^\n`\"']*+.) *+(?:<-|=)", re.MULTILINE)
 NOT_EXECUTED = "a data file is not run as R code: compute the values in R and save them with dump() or saveRDS()"
 
 
@@ -64,6 +66,11 @@ class DumpParser(Scanner):
             raise self.expected("a name", "write each variable as name <- value, with several values in c(...)")
         if not (self.take("<-") or self.take("=")):
             raise self.expected(f"<- after {name[:40]}", "write each variable as name <- value")
+        if NOT_DATA.match(self.text, start := self.offset):
+            error = BugsError(f"{name} in {self.source.name} is an R object that is not an array of real numbers")
+            following = NEXT_ASSIGNMENT.search(self.text, start)
+            self.move_to(following.start() if following else len(self.text))
+            return name, Unusable(error)
         return name, self.value(0)
 
     def bare_list(self) -> Dataset:
@@ -74,10 +81,10 @@ class DumpParser(Scanner):
         self.in_bare_list = False
         if isinstance(value, Table):
             return from_table(value, self.source.name)
-        if not isinstance(value, dict) and not (isinstance(value, list) and not value):
-            raise self.error("these values have no names", start, "write list(name = value, ...)")
+        if not isinstance(value, dict):
+            raise self.error("not all of these values have names", start, "write list(name = value, ...)")
         winbugs = self.filled_by_row or not (self.saw_r_syntax or self.saw_integer_suffix)
-        return replace(from_entries(dict(value).items(), self.source.name), winbugs=winbugs)
+        return replace(from_entries(value.items(), self.source.name), winbugs=winbugs)
 
     def value(self, depth: int) -> Any:
         start = self.offset

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bugs.errors import BugsError, Source
+from bugs.errors import BugsError
 from bugs.formats.dataset import Dataset
 from bugs.formats.scanner import NAME, RUN, Scanner, convert_run
 from bugs.formats.values import MAX_DEPTH, MAX_GENERATED
@@ -36,7 +36,7 @@ def read_block(scanner: Scanner) -> Dataset:
         message = f"this row has {filled} values, but the header has {width} columns"
         raise scanner.error(message, row_start, "write NA for a missing value")
     columns = np.concatenate(lines).reshape(-1, width).T
-    return Dataset(assemble(headings, list(columns), scanner.source), winbugs=True)
+    return Dataset(assemble(headings, list(columns), scanner.source.name), winbugs=True)
 
 
 def _numbers_on_line(scanner: Scanner) -> np.ndarray:
@@ -45,7 +45,7 @@ def _numbers_on_line(scanner: Scanner) -> np.ndarray:
     if RUN.fullmatch(line[0]) and "L" not in line[0] and (run := convert_run(line[0], None)) is not None:
         scanner.move_to(line.end())
         return run
-    numbers = []
+    numbers: list[float] = []
     while scanner.offset < line.end() and not (numbers and END.match(scanner.text, scanner.offset)):
         number = scanner.number()
         if number is None or (scanner.offset == scanner.previous_end and not scanner.at_end()):
@@ -54,16 +54,16 @@ def _numbers_on_line(scanner: Scanner) -> np.ndarray:
     return np.array(numbers)
 
 
-def assemble(headings: Sequence[re.Match[str]], columns: Sequence[np.ndarray], source: Source) -> dict[str, np.ndarray]:
+def assemble(headings: Sequence[re.Match[str]], columns: Sequence[np.ndarray], origin: str) -> dict[str, np.ndarray]:
     """The arrays whose columns these are. Columns that no heading names are missing."""
     variables: dict[str, dict[tuple[int, ...], np.ndarray]] = {}
     for heading, column in zip(headings, columns):
         index = tuple(int(number) - 1 for number in heading[2].split(",")[1:])
         known = variables.setdefault(heading[1], {})
         if index in known or len(index) != len(next(iter(known), index)):
-            raise BugsError(f"the column {heading[0]} in {source.name} clashes with an earlier one of {heading[1]}")
+            raise BugsError(f"the column {heading[0]} in {origin} clashes with an earlier one of {heading[1]}")
         if -1 in index:
-            raise BugsError(f"the column {heading[0]} in {source.name} has an index of 0", hint="indices count from 1")
+            raise BugsError(f"the column {heading[0]} in {origin} has an index of 0", hint="indices count from 1")
         known[index] = column
     arrays = {}
     gaps = 0
@@ -71,8 +71,8 @@ def assemble(headings: Sequence[re.Match[str]], columns: Sequence[np.ndarray], s
         shape = (len(columns[0]), *(max(indices) + 1 for indices in zip(*known)))
         gaps += max(shape[0], 1) * (math.prod(shape[1:]) - len(known))
         if gaps > MAX_GENERATED:
-            raise BugsError(f"the headings of {name} in {source.name} leave out more than {MAX_GENERATED:,} values")
+            raise BugsError(f"the headings of {name} in {origin} leave out more than {MAX_GENERATED:,} values")
         arrays[name] = np.full(shape, np.nan)
         for index, column in known.items():
-            arrays[name][:, *index] = column
+            np.moveaxis(arrays[name], 0, -1)[index] = column
     return arrays

@@ -9,6 +9,10 @@ from bugs.errors import BugsError, Position, Source, suggestion
 
 FilePath = str | os.PathLike[str]
 
+# What editors and spreadsheets save in: Unicode, and the code pages of Windows.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1250", "cp1251", "cp1252"]
+ENCODINGS += ["cp932", "cp949", "gb18030", "big5"]
+
 
 def read_bytes(path: FilePath) -> bytes:
     try:
@@ -24,7 +28,10 @@ def read_bytes(path: FilePath) -> bytes:
 
 def decode(name: str, content: bytes) -> Source:
     """The text of a file, every line ending in a plain line feed."""
-    return Source(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read())
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
+    return Source(name, io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8", errors="replace").read())
 
 
 def read_source(path: FilePath) -> Source:

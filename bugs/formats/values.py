@@ -3,16 +3,18 @@
 import math
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bugs.errors import BugsError
-from bugs.formats.dataset import Dataset, merge
+from bugs.formats.dataset import Dataset, merge, merge_peers
 
 MAX_DEPTH = 32  # of nested lists and calls, and of an array's dimensions
 MAX_GENERATED = 10_000_000  # values that a file may ask for without spelling them out, as 1:n does
@@ -30,9 +32,17 @@ class Factor:
 
 @dataclass(frozen=True)
 class Table:
-    """Named columns of one length. A column may be the BugsError that says why it cannot be used."""
+    """Named columns of one length."""
 
     columns: list[tuple[str, Any]]
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """What a reader could not turn into numbers, with its text if it has any."""
+
+    error: BugsError
+    labels: list[str] | None = None
 
 
 def as_table(value: Any) -> Table | None:
@@ -56,16 +66,16 @@ def from_table(table: Table, origin: str) -> Dataset:
     """Each column as a variable. `origin` names the file, or the argument, in messages."""
     parts: dict[str, Dataset] = {}
     for heading, column in table.columns:
-        name = re.sub(r"[^\w.]", ".", heading.strip())  # as R's read.csv spells it
+        name = variable_name(heading)
         if name in parts:
-            column = BugsError(f"{origin} has more than one column named {name}", hint="rename all but one")
+            column = Unusable(BugsError(f"{origin} has more than one column named {name}", hint="rename all but one"))
         parts[name] = _variable(name, column, origin)
     dataset = merge(parts.values())
     return replace(dataset, optional=frozenset(dataset.names))
 
 
-def from_entries(entries: Iterable[tuple[Any, Any]], origin: str, depth: int = 0) -> Dataset:
-    """Each entry as a variable. The members of a named list or a table are variables too, unless the name is taken."""
+def from_entries(entries: Iterable[tuple[Any, Any]], origin: str, *, open_lists: bool = True) -> Dataset:
+    """Each entry as a variable. With `open_lists`, so is each member of a named list or a table."""
     members, variables = [], []
     for name, value in entries:
         if not isinstance(name, str):
@@ -76,28 +86,31 @@ def from_entries(entries: Iterable[tuple[Any, Any]], origin: str, depth: int = 0
             members.append(from_table(table, origin))
             variables.append(_table_as_matrix(name, value, members[-1], origin))
         elif isinstance(value, Mapping):
-            if depth == MAX_DEPTH:
-                raise BugsError(f"{name} in {origin} is nested more than {MAX_DEPTH} deep")
-            members.append(from_entries(value.items(), origin, depth + 1))
-            error = BugsError(f"{name} in {origin} is a named list, not an array", hint="use its members' names")
+            members.append(from_entries(value.items(), origin) if open_lists else Dataset())
+            error = BugsError(f"{name} in {origin} is a set of named values, not an array")
             variables.append(Dataset(unusable={name: error}, optional=frozenset([name])))
         else:
             variables.append(_variable(name, value, origin))
-    return merge([*members, *_clashes(members, origin), merge(variables)], warn=False)
+    opened = merge_peers(members if open_lists else [], f"table or list of {origin}")
+    return merge([opened, merge(variables)], warn=False)
+
+
+def from_file_value(value: Any, file_name: str) -> Dataset:
+    """What a file holds as a whole. A lone array is named after the file."""
+    if (table := as_table(value)) is not None:
+        return from_table(table, file_name)
+    named = value if isinstance(value, Mapping) else {variable_name(Path(file_name).stem): value}
+    return from_entries(named.items(), file_name)
+
+
+def variable_name(heading: str) -> str:
+    """A heading as a name that a model can use, with dots for other characters as in R's read.csv."""
+    return re.sub(r"[^\w.]", ".", unicodedata.normalize("NFC", heading).strip(" \t\n\u00a0\u200b\ufeff"))
 
 
 def _is(value: Any, library: str, *classes: str) -> bool:
     """isinstance, without importing a library that the caller has not imported."""
     return library in sys.modules and isinstance(value, tuple(getattr(sys.modules[library], c) for c in classes))
-
-
-def _clashes(members: list[Dataset], origin: str) -> Iterable[Dataset]:
-    seen: set[str] = set()
-    for member in members:
-        for name in seen.intersection(member.names):
-            error = BugsError(f"{name} is in more than one table or list of {origin}", hint="rename all but one")
-            yield Dataset(unusable={name: error}, optional=frozenset([name]))
-        seen.update(member.names)
 
 
 def _table_as_matrix(name: str, frame: Any, columns: Dataset, origin: str) -> Dataset:
@@ -107,7 +120,7 @@ def _table_as_matrix(name: str, frame: Any, columns: Dataset, origin: str) -> Da
     arrays = [np.atleast_1d(array) for array in columns.arrays.values()]
     if columns.unusable or len({len(array) for array in arrays}) != 1 or any(array.ndim > 2 for array in arrays):
         reason = next((error.message for error in columns.unusable.values()), "its columns do not form a rectangle")
-        error = BugsError(f"the table {name} cannot be used as a matrix: {reason}", hint="use its columns' names")
+        error = BugsError(f"the table {name} cannot be used as a matrix: {reason}")
         return Dataset(unusable={name: error}, optional=frozenset([name]))
     return Dataset({name: np.column_stack(arrays)}, optional=frozenset([name]))
 
@@ -131,8 +144,8 @@ def _generator_setting(name: str, value: Any, origin: str) -> Any:
 
 
 def _variable(name: str, value: Any, origin: str) -> Dataset:
-    if isinstance(value, BugsError):
-        return Dataset(unusable={name: value})
+    if isinstance(value, Unusable):
+        return Dataset(unusable={name: value.error}, labels={name: value.labels} if value.labels else {})
     if (factor := _as_factor(value)) is not None:
         return Dataset({name: factor.codes}, labels={name: factor.levels})
     try:

@@ -1,0 +1,71 @@
+"""CSV, TSV and other delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from bugs.errors import BugsError, Position, Source
+from bugs.formats.dataset import Dataset
+from bugs.formats.sheet import Row, Sheet, read_sheet
+
+DELIMITERS = "\t;,|"  # in order of preference, since a decimal comma can pass for a delimiter
+NO_DELIMITER = "\x1f"
+DECLARED = re.compile(r'"?sep=([\t;,|])"?[ \t;,]*\n')  # Excel's own convention
+COLUMN_WITH_COMMAS = re.compile(r"\s*+[^\W\d][^,;\t\n]*+(?:\n++-?\d++(?:,\d++)?|\n++NA)++\s*+")
+ROWS_SAMPLED = 200
+
+
+def read_delimited(source: Source) -> Dataset:
+    declared = DECLARED.match(source.text)
+    delimiter = declared[1] if declared else _delimiter(source)
+    rows = list(_rows(source, delimiter, strict=True))[bool(declared) :]
+    return read_sheet(Sheet(source.name, Path(source.name).stem, rows, source, delimiter))
+
+
+def _delimiter(source: Source) -> str:
+    """The one that splits most rows into the same number of cells."""
+    if COLUMN_WITH_COMMAS.fullmatch(source.text):
+        return NO_DELIMITER
+    sample = Source(source.name, source.text[:100_000])
+    support = {}
+    for delimiter in DELIMITERS + " ":
+        rows = [row for _, row in islice(_rows(sample, delimiter, strict=False), ROWS_SAMPLED)]
+        widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
+        split = [count for width, count in widths.items() if width > 1]
+        support[delimiter] = (max(split) + sum(split)) / widths.total() if split else 0
+    best = max(DELIMITERS, key=support.__getitem__)
+    if support[best] >= 1:
+        return best
+    return " " if support[" "] > 1 else best if support[best] else NO_DELIMITER
+
+
+def _rows(source: Source, delimiter: str, *, strict: bool) -> Iterator[Row]:
+    lines = (line.strip(" \n") + "\n" for line in io.StringIO(source.text.rstrip("\x1a")))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if strict and reader.line_num > line:
+                _check_quotes(source, line, row, delimiter)
+            if row:
+                yield line, [cell.strip() for cell in row]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise BugsError(f"cannot read this row: {error}", Position(source, line), hint="check its quotes") from None
+
+
+def _check_quotes(source: Source, line: int, row: list[str], delimiter: str) -> None:
+    """A quote that is left open swallows the rows after it into one cell."""
+    for cell in row:
+        _, *later = cell.split("\n")
+        if (
+            delimiter != " "
+            and later
+            and (later[-1] == "" or len(later) > 1)
+            and all(delimiter in part for part in later[:-1] or [""])
+        ):
+            raise BugsError("a quote in this row is not closed", Position(source, line), hint="add the closing quote")

@@ -1,0 +1,56 @@
+"""Excel workbooks, through openpyxl."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from bugs.errors import BugsError
+from bugs.formats.dataset import Dataset, merge_peers
+from bugs.formats.extras import import_extra, reading
+from bugs.formats.sheet import Row, Sheet, read_sheet
+
+MAX_ROWS = 1 << 20  # Excel's own limit
+
+
+def read_workbook(name: str, content: bytes) -> Dataset:
+    """The columns of every visible sheet."""
+    openpyxl = import_extra("openpyxl", name)
+    with reading(name, "an Excel workbook"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like, which are not read
+        results, formulas = (
+            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only, keep_links=False)
+            for data_only in (True, False)
+        )
+        sheets = [
+            Sheet(f"{name} (sheet {sheet.title})", sheet.title, list(_rows(name, sheet, formulas[sheet.title])))
+            for sheet in results.worksheets
+            if sheet.sheet_state == "visible"
+        ]
+    return merge_peers([read_sheet(sheet) for sheet in sheets], f"sheet of {name}")
+
+
+def _rows(name: str, results: Any, formulas: Any) -> Iterator[Row]:
+    for sheet in results, formulas:
+        sheet.reset_dimensions()  # some programs record the wrong ones
+    empty: list[int] = []
+    for number, cells, written in zip(count(1), results.iter_rows(), formulas.iter_rows(values_only=True)):
+        if number > MAX_ROWS:
+            raise BugsError(f"{name} has a sheet of more than {MAX_ROWS:,} rows")
+        row = [_content(cell, formula) for cell, formula in zip(cells, written)]
+        while row and row[-1] == "":
+            row.pop()
+        if row:
+            yield from ((gap, [""]) for gap in empty[:1])
+            yield number, row
+            empty.clear()
+        elif not empty:
+            empty.append(number)
+
+
+def _content(cell: Any, formula: Any) -> Any:
+    """A formula that was never calculated stays as its text, so that it is not taken for a missing value."""
+    if cell.value is None:
+        return "" if formula is None or cell.data_type == "str" else formula if isinstance(formula, str) else "="
+    return cell.value.strip() if isinstance(cell.value, str) else cell.value
