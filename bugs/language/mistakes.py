@@ -10,7 +10,6 @@ from bugs.errors import BugsError, Position, Source
 from bugs.language.tree import span
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
-RESERVED = "var|data|model|in"
 RECENT_TOKENS = 400
 NO_IF = "there is no if or while statement: write x <- ifelse(condition, a, b), or loop over the cases that apply"
 LOOKALIKES = {"−": "-", "–": "-", "—": "-", "∼": "~", "˜": "~", "←": "<-", "×": "*", "∗": "*", "≤": "<=", "≥": ">="}
@@ -58,7 +57,7 @@ MISTAKES = [
     _Mistake(r"(^| )for \(( \S+)?", "", "a loop is written for (i in 1:n) { ... }"),
     _Mistake(r"(^| )for \( [^{}~]* \)", r"[A-Za-z]", "the body of a loop needs braces: for (i in 1:n) { ... }"),
     _Mistake(
-        rf"([{{}};(,~=+*/-]|<-)( ({RESERVED}))?", rf"({RESERVED})\b", "var, data, model and in are reserved words"
+        "", r"(var|data|model|in)\s*[-+*/^~<=\[\],)]", "var, data, model and in are reserved: rename the variable"
     ),
     _Mistake(r"(^| )[TIC] \( [^,~]*", r"\)", "bounds need their comma: T(0, ) or T(, 1)"),
     _Mistake(r"[TIC] \( [^~]* \)", r"[TIC]\s*\(", "a relation takes one pair of bounds"),
@@ -73,8 +72,9 @@ MISTAKES = [
     _Mistake(r"\[", r"\[", "put all indices in one pair of brackets: x[i, j]"),
     _Mistake(r"\)", r"\[", "only a name can be indexed: assign the result first, as in D <- dim(x), then D[1]"),
     _Mistake(r"([<>]=?|[=!]=) [^,~]*", r"[<>](?!-)|[=!]=", "comparisons cannot be chained: write a < b && b < c"),
-    _Mistake(r"[{};] [A-Za-z]\S*( \[ [^~]* \])?", r"<\s+-|==|:=|<<-|->", "assign with <-, written without a space"),
-    _Mistake(r"[{};] [A-Za-z]\S*( \[ [^~]* \])?", r"[-+*/]=", "a node is defined once and never changed: use sum()"),
+    _Mistake("", r"<\s+-|:=|<<-", "assign with <-, written without a space"),
+    _Mistake(r"-", r">", "assign with <-, the variable on the left"),
+    _Mistake("", r"[-+*/]=", "a node is defined once and never changed: use sum() for a total"),
     _Mistake(r"([-+*/(,=^]|<-)", r"\+", "a + needs a term on each side"),
     _Mistake(
         r"~ [^~={}]* \)", r"[-+*/^]", "a distribution cannot be part of a calculation: give the draw a name first"

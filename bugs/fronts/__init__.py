@@ -1,0 +1,1 @@
+"""The ways to drive a model: the command line, JAGS scripts, and the functions of rjags."""

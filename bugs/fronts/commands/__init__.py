@@ -1,0 +1,1 @@
+"""The subcommands of `bugs`. Each module has a `command`, and imports what is slow only when that runs."""

@@ -1,0 +1,64 @@
+"""Give chains their initial values and random number generators."""
+
+import inspect
+import warnings
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bugs.errors import BugsError, BugsWarning
+from bugs.formats import Dataset, as_dataset
+from bugs.model import Model
+
+GENERATOR = "bugs::Generator"
+
+
+def inits_by_chain(inits: Any, n_chains: int) -> list[Dataset]:
+    """From one set of values for all chains, a list with a set for each, or a function that makes a set."""
+    if callable(inits):
+        return [as_dataset(_call(inits, chain + 1)) for chain in range(n_chains)]
+    given = [as_dataset(values) for values in (inits if isinstance(inits, list | tuple) and inits else [inits])]
+    if len(given) == n_chains:
+        return given
+    if len(given) > 1:
+        raise BugsError(
+            f"there are {len(given)} sets of initial values for {n_chains} chain{'s' * (n_chains != 1)}",
+            hint="give one set for all chains or one for each, or change the number of chains",
+        )
+    if is_seeded(given[0]):
+        message = "every chain gets the same .RNG.seed or .RNG.state, so all will make the same draws"
+        warnings.warn(message, BugsWarning, stacklevel=2)
+    return given * n_chains
+
+
+def is_seeded(inits: Dataset) -> bool:
+    return ".RNG.seed" in inits.rng or ".RNG.state" in inits.rng
+
+
+def set_inits(model: Model, inits: Dataset, chain: int) -> None:
+    """Chains count from 0."""
+    for name, error in inits.unusable.items():
+        if name in model.shapes:
+            raise error
+    model.set_values(inits.arrays, chain)
+    if ".RNG.state" in inits.rng:
+        model.set_rng_state(chain, inits.rng[".RNG.state"])
+    elif ".RNG.seed" in inits.rng:
+        # In JAGS one seed gives different streams under different generators, and users rely on that.
+        generator = zlib.crc32(inits.rng.get(".RNG.name", GENERATOR).encode(errors="replace"))
+        model.seed_chain(chain, generator << 31 ^ inits.rng[".RNG.seed"] % 2**32)
+
+
+def generator_inits(model: Model, chain: int) -> dict[str, np.ndarray | str]:
+    """The entries that make another model's chain continue this one's stream of random numbers."""
+    return {".RNG.name": GENERATOR, ".RNG.state": model.rng_state(chain)}
+
+
+def _call(function: Callable, chain: int) -> Any:
+    parameters = inspect.signature(function).parameters
+    if "chain" in parameters and parameters["chain"].kind is not inspect.Parameter.POSITIONAL_ONLY:
+        return function(chain=chain)
+    required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return function(chain) if required else function()

@@ -1,0 +1,252 @@
+"""The functions of rjags that build a model and sample from it, with _ for the dot."""
+
+import numbers
+import os
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from bugs.coda import Samples
+from bugs.errors import BugsError, BugsWarning, Source
+from bugs.formats import as_dataset, read_source
+from bugs.fronts.inits import generator_inits, inits_by_chain, set_inits
+from bugs.fronts.monitors import KINDS, monitor_array, variable_of
+from bugs.fronts.progress import progress_bars
+from bugs.language import parse
+from bugs.language.syntax import Dialect
+from bugs.model import Model, Monitor, UnknownVariable
+
+ModelFile = str | os.PathLike[str] | IO[str] | Source
+
+
+class JagsModel(Model):
+    """A model with the methods that rjags gives one."""
+
+    def nchain(self) -> int:
+        return self.n_chains
+
+    def iter(self) -> int:
+        return self.iteration
+
+    def model(self) -> str:
+        return self.program.source.text
+
+    def describe_size(self) -> str:
+        size = self.size
+        dialect = "WinBUGS" if self.program.dialect == "winbugs" else "JAGS"
+        return (
+            f"{self.program.source.name} ({dialect} dialect): {size.observed:,} observed and {size.unobserved:,} "
+            f"unobserved stochastic nodes, {size.nodes:,} nodes in all"
+        )
+
+    def __repr__(self) -> str:
+        chains = f"{self.n_chains} chain{'s' * (self.n_chains != 1)} at iteration {self.iteration}"
+        return f"{self.model().strip()}\n\n{self.describe_size()}\n{chains}"
+
+
+def jags_model(
+    file: ModelFile | None = None,
+    data: Any = None,
+    inits: Any = None,
+    n_chains: int = 1,
+    n_adapt: int = 1000,
+    quiet: bool = False,
+    *,
+    code: str | None = None,
+    seed: int | None = None,
+    dialect: Dialect | None = None,
+    without: str | Collection[str] = (),
+    threads: int | None = None,
+) -> JagsModel:
+    """Compile the model in `file` or `code`, initialise its chains and adapt its samplers.
+
+    data:    a mapping, a data frame, a path, or a list of those. NaN, None and masked entries are missing.
+    inits:   a mapping or path for all chains, a list with one for each, or a function that returns a mapping and may
+             take the number of the chain, from 1. What is not given is found automatically.
+    quiet:   show no progress bar.
+    without: rules of the planner to switch off.
+    """
+    n_chains, n_adapt = whole_number("n_chains", n_chains, 1), whole_number("n_adapt", n_adapt)
+    source = model_source(file, code)
+    dataset = as_dataset(data)
+    starts = inits_by_chain(inits, n_chains)
+    model = JagsModel(
+        parse(source, dialect, winbugs_data=dataset.winbugs),
+        dataset,
+        n_chains=n_chains,
+        seed=None if seed is None else whole_number("seed", seed),
+        without=_listed(without),
+        threads=None if threads is None else whole_number("threads", threads, 1),
+    )
+    for chain, values in enumerate(starts):
+        set_inits(model, values, chain)
+    model.initialize()
+    adapt(model, n_adapt, progress_bar=not quiet)
+    return model
+
+
+def adapt(model: Model, n_iter: int, end_adaptation: bool = False, *, progress_bar: bool | str = True) -> bool:
+    """Tune the samplers for `n_iter` more iterations, unless adaptation has ended. They are usable after any number."""
+    n_iter = whole_number("n_iter", n_iter)
+    if model.adapting and n_iter:
+        with progress_bars("Adapting", n_iter, model.n_chains, wanted=_wanted(progress_bar)) as progress:
+            model.adapt(n_iter, progress)
+    if model.adapting and end_adaptation:
+        model.end_adaptation()
+    return True
+
+
+def update(model: Model, n_iter: int = 1, *, progress_bar: bool | str = True) -> None:
+    """Advance every chain by `n_iter` iterations. This ends adaptation."""
+    n_iter = whole_number("n_iter", n_iter)
+    label = "Sampling" if model.monitors else "Burning in"
+    with progress_bars(label, n_iter, model.n_chains, wanted=_wanted(progress_bar)) as progress:
+        model.update(n_iter, progress)
+
+
+def coda_samples(
+    model: Model, variable_names: str | Iterable[str], n_iter: int, thin: int = 1, *, progress_bar: bool | str = True
+) -> Samples:
+    """Run `n_iter` iterations and keep every `thin`-th draw of the named variables or subsets, sorted by name."""
+    requests = [(request, "trace") for request in sorted(_listed(variable_names), key=variable_of)]
+    with recording(model, requests, n_iter, thin, progress_bar) as monitors:
+        names = [name for monitor in monitors for name in monitor.names]
+        parts = [
+            np.broadcast_to(m.draws, (model.n_chains, *m.draws.shape[1:])) if m.pooled else m.draws for m in monitors
+        ]
+        draws = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        shapes = {monitor.request: monitor.shape for monitor in monitors if monitor.request in model.shapes}
+        samples = Samples(draws, names, monitors[0].start, monitors[0].thin, shapes=shapes)
+    return samples if len(set(names)) == len(names) else _without_repeats(samples, shapes)
+
+
+def jags_samples(
+    model: Model,
+    variable_names: str | Iterable[str],
+    n_iter: int,
+    thin: int = 1,
+    type: str | Sequence[str] = "trace",
+    force_list: bool = False,
+    *,
+    progress_bar: bool | str = True,
+) -> dict[str, Any]:
+    """Run `n_iter` iterations and return an array (*shape, iteration, chain) for each variable.
+
+    `type` is "trace", or "mean" or "variance", which have no iteration axis; or a list with one for each name.
+    With several types, or `force_list`, the result has a dictionary of arrays for each type.
+    """
+    names, kinds = _listed(variable_names), _listed(type)
+    if unknown := set(kinds) - set(KINDS):
+        raise BugsError(f"there are no monitors of type {min(unknown)!r}", hint=f"the types are {', '.join(KINDS)}")
+    if len(kinds) not in (1, len(names)):
+        raise BugsError(f"there are {len(kinds)} types for {len(names)} names", hint="give one type, or one a name")
+    results: dict[str, Any] = {kind: {} for kind in kinds}
+    with recording(model, sorted(zip(names, kinds * len(names))), n_iter, thin, progress_bar) as monitors:
+        for monitor in monitors:
+            results[monitor.kind][monitor.request] = monitor_array(monitor)[0]
+    return results if force_list or len(results) > 1 else results[kinds[0]]
+
+
+def coef(model: Model, chain: int = 1) -> dict[str, np.ndarray]:
+    """The current values of the unobserved stochastic nodes in one chain, counted from 1. Other cells are NaN."""
+    if whole_number("chain", chain, 1) > model.n_chains:
+        raise BugsError(f"there is no chain {chain}: the model has {model.n_chains}")
+    return model.state(int(chain) - 1)
+
+
+def state(model: Model, internal: bool = False) -> list[dict[str, Any]]:
+    """Each chain's current values, fit to be `inits`; if `internal`, with the state of its generator."""
+    chains = range(model.n_chains)
+    return [{**model.state(chain), **(generator_inits(model, chain) if internal else {})} for chain in chains]
+
+
+def variable_names(model: Model) -> list[str]:
+    return sorted(model.shapes)
+
+
+def list_samplers(model: Model) -> dict[str, list[str]]:
+    """The nodes that each kind of sampler updates."""
+    nodes: dict[str, list[str]] = {}
+    for updater in model.updaters():
+        if updater.in_use:
+            nodes.setdefault(updater.sampler, []).extend(updater.nodes)
+    return nodes
+
+
+@contextmanager
+def recording(
+    model: Model, requests: list[tuple[str, str]], n_iter: int, thin: int, progress_bar: bool | str
+) -> Iterator[list[Monitor]]:
+    """Monitors for (name, kind) requests that have recorded iterations thin, 2 thin, ... up to `n_iter`."""
+    n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
+    if thin > n_iter:
+        raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
+    known = _known(model, requests)
+    model.update(thin - 1)
+    monitors: list[Monitor] = []
+    try:
+        for request, kind in known:
+            monitors.append(model.set_monitor(request, thin, kind))
+        update(model, n_iter - n_iter % thin - (thin - 1), progress_bar=progress_bar)
+        for note in model.notes():
+            warnings.warn(note, BugsWarning, stacklevel=4)
+        yield monitors
+    finally:
+        for monitor in monitors:
+            model.clear_monitor(monitor)
+
+
+def model_source(file: ModelFile | None, code: str | None) -> Source:
+    if file is None and isinstance(code, str):
+        return Source("<model>", code)
+    if code is None and isinstance(file, Source):
+        return file
+    if code is None and isinstance(file, str | os.PathLike) and not ("~" in str(file) and "{" in str(file)):
+        return read_source(file)
+    if code is None and file is not None and hasattr(file, "read") and isinstance(text := file.read(), str):
+        return Source(str(getattr(file, "name", "<model>")), text)
+    raise BugsError("give either the path of a model file, or the model's text as code=")
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """R users write 1e4 for a count, so a float will do."""
+    if not isinstance(value, numbers.Real) or not float(value) >= least or value % 1:
+        raise BugsError(f"{name} = {value!r} must be a whole number, at least {least}")
+    return int(value)  # type: ignore[call-overload]
+
+
+def _known(model: Model, requests: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The requests that name a variable. As in rjags, an unknown name only warns, unless there is no other."""
+    known, errors = [], []
+    for request, kind in dict.fromkeys(requests):
+        try:
+            model.clear_monitor(model.set_monitor(request, 1, kind))
+            known.append((request, kind))
+        except UnknownVariable as error:
+            errors.append(error)
+    if not known:
+        raise errors[0] if errors else BugsError("name at least one variable to monitor")
+    for unknown in errors:
+        warnings.warn(str(unknown), BugsWarning, stacklevel=5)
+    return known
+
+
+def _without_repeats(samples: Samples, shapes: dict[str, tuple[int, ...]]) -> Samples:
+    columns = {name: column for column, name in enumerate(samples.names)}
+    return Samples(
+        samples.draws[:, :, list(columns.values())], list(columns), samples.start, samples.thin, shapes=shapes
+    )
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise BugsError(f"expected a name or a list of names, not {names!r:.60}")
+    return listed
+
+
+def _wanted(progress_bar: bool | str) -> bool:
+    return bool(progress_bar) and progress_bar != "none"
