@@ -1,0 +1,49 @@
+"""What all the figures share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from bugs.coda import Samples
+from bugs.coda.extras import import_extra
+from bugs.errors import BugsError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Variables = str | Iterable[str] | None
+MAX_PANELS = 40
+INK = "#1f4e79"
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """Sizes are in inches. pyplot knows the figure, so that `pyplot.show()` and notebooks display it."""
+    return import_extra("matplotlib.pyplot").figure(figsize=(width, height), layout="constrained")
+
+
+def new_panels(rows: int, columns: int, width: float, height: float, **sharing: Any) -> tuple["Figure", Any]:
+    """A figure and its axes (row, column), each of the given size."""
+    figure = new_figure(columns * width, rows * height + 0.3)
+    panels = figure.subplots(rows, columns, squeeze=False, **sharing)
+    for axes in panels.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def choose_scalars(samples: Samples, variables: Variables, limit: int) -> Samples:
+    chosen = samples if variables is None else samples.select(variables)
+    if len(chosen.names) > limit:
+        raise BugsError(
+            f"this plot has room for {limit} scalars, not {len(chosen.names)}",
+            hint='choose some variables or subsets, such as ["mu", "theta[1:5]"]',
+        )
+    return chosen
+
+
+def add_chain_legend(figure: "Figure", n_chains: int) -> None:
+    """For the lines of the first panel, unless there are more chains than colours."""
+    if 1 < n_chains <= 10:
+        labels = [f"chain {chain + 1}" for chain in range(n_chains)]
+        lines = figure.axes[0].lines[:n_chains]
+        legend = figure.legend(lines, labels, loc="outside upper center", ncols=min(n_chains, 5), frameon=False)
+        for line in legend.get_lines():
+            line.set(linewidth=2, alpha=1)
