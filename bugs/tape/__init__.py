@@ -1,0 +1,1 @@
+"""From a graph to a tape: rows of vector instructions that cached kernels run."""
