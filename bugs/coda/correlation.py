@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs.coda.arguments import require_draws, require_room
-from bugs.coda.spectrum import autocovariance, centre
+from bugs.coda.spectrum import autocovariance, centre, inner
 from bugs.coda.table import Table
 from bugs.coda.trace import Trace, map_scalars
 from bugs.errors import BugsError
@@ -57,7 +57,7 @@ def rejection_rate(samples: Trace) -> Table:
 def _unit_deviations(series: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         deviations = centre(series)
-        deviations /= np.sqrt(np.vecdot(deviations, deviations))[..., None]
+        deviations /= np.sqrt(inner(deviations, deviations))[..., None]
     return deviations
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bugs.coda.arguments import require_draws, require_fractions
-from bugs.coda.spectrum import centre, spectrum_at_zero
+from bugs.coda.spectrum import centre, inner, spectrum_at_zero
 from bugs.coda.table import ChainTables, chain_tables
 from bugs.coda.trace import Trace, map_scalars
 from bugs.errors import BugsError
@@ -35,7 +35,7 @@ def heidel_diag(samples: Trace, eps: float = 0.1, pvalue: float = 0.05) -> Chain
         for first in firsts:
             waiting, length = stationary == 0, n - first
             bridge = centre(chains[waiting, first:]).cumsum(axis=1)
-            probability[waiting] = _cramer_von_mises_tail(np.vecdot(bridge, bridge) / (length**2 * density[waiting]))
+            probability[waiting] = _cramer_von_mises_tail(inner(bridge, bridge) / (length**2 * density[waiting]))
             passed = waiting & (probability > pvalue)
             stationary[passed], start[passed] = 1, first + 1
             mean[passed] = chains[passed, first:].mean(axis=1)

@@ -25,7 +25,7 @@ def format_numbers(values: Sequence[float], digits: int) -> list[str]:
     fixed_width = left + decimals + (decimals > 0)
     scientific_width = sign + 1 + mantissa_decimals + (mantissa_decimals > 0) + exponent_width
     style = f".{decimals}f" if fixed_width <= scientific_width else f".{mantissa_decimals}e"
-    return [format_number(value, style) for value in values]
+    return [format_number(value, style).rjust(min(fixed_width, scientific_width)) for value in values]
 
 
 def format_number(value: float, style: str) -> str:

@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from bugs.coda.quantiles import sorted_quantiles
-from bugs.coda.spectrum import centre
+from bugs.coda.spectrum import centre, inner
 from bugs.coda.trace import map_scalars
 
 MIN_DRAWS = 4
@@ -59,7 +59,7 @@ def _normalise(block: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def _variances(block: np.ndarray, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean variance within chains, and the estimate of the posterior variance from all of them."""
     n = block.shape[2]
-    within = np.vecdot(centred, centred).mean(axis=1) / (n - 1)
+    within = inner(centred, centred).mean(axis=1) / (n - 1)
     return within, within * (n - 1) / n + block.mean(axis=2).var(axis=1, ddof=1)
 
 

@@ -6,6 +6,14 @@ import numpy as np
 
 # coda's tolerance, which is absolute: a series that varies by less has no time-series error there either.
 STRAIGHT_LINE_SD = 1.5e-8
+LONGEST_SERIAL_DOT = 10_000
+
+
+def inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Sums of products. OpenBLAS wakes its threads for long ones, which on a busy machine takes 100 times the sum."""
+    if first.shape[-1] <= LONGEST_SERIAL_DOT:
+        return np.vecdot(first, second)
+    return np.einsum("...i,...i", first, second)
 
 
 def centre(series: np.ndarray) -> np.ndarray:
@@ -18,7 +26,7 @@ def centre(series: np.ndarray) -> np.ndarray:
 def autocovariance(centred: np.ndarray, lags: range | list[int]) -> np.ndarray:
     """(..., draw) to (..., lag), with divisor n."""
     n = centred.shape[-1]
-    return np.stack([np.vecdot(centred[..., lag:], centred[..., : n - lag]) for lag in lags], axis=-1) / n
+    return np.stack([inner(centred[..., lag:], centred[..., : n - lag]) for lag in lags], axis=-1) / n
 
 
 def spectrum_at_zero(series: np.ndarray) -> np.ndarray:
@@ -43,7 +51,7 @@ def _yule_walker(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     coefficients = np.zeros_like(covariances)
     for order in range(1, covariances.shape[-1]):
         earlier = coefficients[..., : order - 1]
-        predicted = np.vecdot(earlier, covariances[..., order - 1 : 0 : -1])
+        predicted = inner(earlier, covariances[..., order - 1 : 0 : -1])
         partial = (covariances[..., order] - predicted) / variances[..., order - 1]
         earlier -= partial[..., None] * earlier[..., ::-1]
         coefficients[..., order - 1] = partial
@@ -55,6 +63,6 @@ def _yule_walker(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _is_straight(centred: np.ndarray) -> np.ndarray:
     n = centred.shape[-1]
     time = np.arange(n) - (n - 1) / 2
-    residuals = (np.vecdot(centred, time) / (time @ time))[..., None] * time
+    residuals = (inner(centred, time) / inner(time, time))[..., None] * time
     residuals -= centred
-    return np.vecdot(residuals, residuals) / (n - 1) < STRAIGHT_LINE_SD**2
+    return inner(residuals, residuals) / (n - 1) < STRAIGHT_LINE_SD**2

@@ -8,7 +8,7 @@ import numpy as np
 
 from bugs.coda.printing import format_numbers, print_vector
 from bugs.coda.quantiles import sorted_quantiles
-from bugs.coda.spectrum import centre, spectrum_at_zero
+from bugs.coda.spectrum import centre, inner, spectrum_at_zero
 from bugs.coda.table import DIGITS, Table
 from bugs.coda.trace import Trace, iterations, map_scalars
 from bugs.errors import BugsError
@@ -53,11 +53,13 @@ class Summary:
         return Table(self.names, columns, np.hstack([self.statistics.values, self.quantiles.values]))
 
     def __repr__(self) -> str:
+        kept = self.iterations
+        first, last, thin, size = (format_numbers([n], 15)[0] for n in (kept[0], kept[-1], kept.step, len(kept)))
         return (
-            f"\nIterations = {self.iterations[0]}:{self.iterations[-1]}\n"
-            f"Thinning interval = {self.iterations.step} \n"
+            f"\nIterations = {first}:{last}\n"
+            f"Thinning interval = {thin} \n"
             f"Number of chains = {self.n_chains} \n"
-            f"Sample size per chain = {len(self.iterations)} \n\n"
+            f"Sample size per chain = {size} \n\n"
             "1. Empirical mean and standard deviation for each variable,\n"
             f"   plus standard error of the mean:\n\n{_print(self.statistics)}\n\n"
             f"2. Quantiles for each variable:\n\n{_print(self.quantiles)}\n"
@@ -89,7 +91,7 @@ def _figures(block: np.ndarray, probabilities: Sequence[float]) -> np.ndarray:
     pooled = block.reshape(len(block), -1)
     size = pooled.shape[1]
     deviations = centre(pooled)
-    sd = np.sqrt(np.vecdot(deviations, deviations) / (size - 1))
+    sd = np.sqrt(inner(deviations, deviations) / (size - 1))
     time_series_se = np.sqrt(spectrum_at_zero(block).mean(axis=1) / size)
     mean = pooled.mean(axis=1)
     pooled.sort()

@@ -36,6 +36,7 @@ def map_scalars(figures: Callable[[np.ndarray], np.ndarray], draws: np.ndarray) 
     """
     n_chains, n_draws, n_scalars = draws.shape
     step = max(1, BLOCK_VALUES // (n_chains * n_draws))
-    blocks = (draws[:, :, first : first + step].transpose(2, 0, 1) for first in range(0, n_scalars, step))
+    # Copying a block as it lies, and only then transposing it, reads the large array's memory just once.
+    blocks = (draws[:, :, first : first + step].astype(float) for first in range(0, n_scalars, step))
     with np.errstate(all="ignore"):
-        return np.concatenate([figures(np.array(block, dtype=float, order="C")) for block in blocks])
+        return np.concatenate([figures(np.ascontiguousarray(block.transpose(2, 0, 1))) for block in blocks])

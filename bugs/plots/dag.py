@@ -48,7 +48,7 @@ def plot_dag(program: Program, observed: Collection[str] = (), *, constants: boo
     outlines = {name: _draw_node(axes, boxes[name], node) for name, node in diagram.nodes.items()}
     for (parent, child), bend in bends.items():
         if parent == child:
-            _draw_recursion(axes, boxes[child], outlines[child])
+            _draw_recursion(axes, boxes[child])
         else:
             _draw_arrow(axes, (boxes[parent].centre, boxes[child].centre), bend, outlines[parent], outlines[child])
     return figure
@@ -76,10 +76,11 @@ def _draw_node(axes: "Axes", box: Box, node: Node) -> Any:
     return outline
 
 
-def _draw_recursion(axes: "Axes", box: Box, outline: Any) -> None:
+def _draw_recursion(axes: "Axes", box: Box) -> None:
     """A loop, for a variable whose cells depend on its other cells."""
-    x, y = box.right - 0.09, box.centre[1]
-    _draw_arrow(axes, ((x, y + 0.12), (x, y - 0.12)), 1.8, outline, outline)
+    (x, y), (width, height) = box.centre, box.size
+    ends = (x + 0.47 * width, y - 0.17 * height), (x + 0.2 * width, y - 0.46 * height)  # both on the ellipse
+    _draw_arrow(axes, ends, 1.6, None, None)
 
 
 def _draw_arrow(axes: "Axes", ends: tuple[Any, Any], bend: float, tail: Any, head: Any) -> None:

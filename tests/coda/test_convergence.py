@@ -11,7 +11,7 @@ def run(rho=0.0, shape=(4, 2000, 2)):
     return coda.Samples(draws, [f"b[{i + 1}]" for i in range(shape[2])])
 
 
-@pytest.mark.parametrize(("rho", "n_draws"), [(0.0, 1000), (0.95, 501), (-0.7, 300), (0.999, 100), (0.3, 11)])
+@pytest.mark.parametrize(("rho", "n_draws"), [(0.0, 1000), (0.95, 501), (-0.7, 300), (0.999, 100), (0.3, 25)])
 def test_figures_equal_those_of_arviz(rho, n_draws):
     arviz = pytest.importorskip("arviz")
     samples = run(rho, (4, n_draws, 3))

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from bugs.coda import Samples
+from bugs.coda import Samples, Table
 from bugs.errors import BugsError, BugsWarning
 
 NAMES = ["mu", "b[2]", "b[3]", "b[4]", "m[1,1]", "m[2,1]", "m[2,2]"]
@@ -82,6 +82,18 @@ def test_summary_figures():
     assert summary.mean.tolist() == [38.5 + column for column in range(7)]
     assert summary.quantiles["b[2]", "50%"] == summary.statistics["b[2]"][0] == 39.5
     assert not summary.time_series_se.any()  # straight lines
+
+
+def test_padding_of_numbers_that_round_up_to_a_power_of_ten():
+    table = Table(["a", "b"], ["Mean"], np.array([[999.99022], [-0.02194]]))
+    assert str(table) == "        Mean\na  999.99022\nb   -0.02194"  # as R leaves room for 1000
+
+
+def test_a_long_chain():
+    draws = np.random.default_rng(1).normal(size=(1, 40000, 1))
+    summary = Samples(draws, ["x"]).summary()
+    assert summary.sd == pytest.approx(draws.std(ddof=1))
+    assert summary.time_series_se == pytest.approx(1 / 200, rel=0.05)
 
 
 def test_display_keeps_names_as_text():
