@@ -9,7 +9,7 @@ import numpy as np
 MISSING = {"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"}
 WORDS = dict.fromkeys(MISSING, "nan") | {"true": "1", "false": "0", "inf": "inf", "+inf": "inf", "-inf": "-inf"}
 PLAIN_COLUMN = re.compile(r"[-+0-9.eE\n]*+")
-RESPELLING = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+RESPELLING = str.maketrans("０１２３４５６７８９．，－−–\u00a0\u202f\u2009’", "0123456789.,---   '")
 
 
 def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
@@ -47,6 +47,7 @@ def is_text(cell: Any) -> bool:
 def evident_mark(column: Sequence[str]) -> str | None:
     """The decimal mark of the first cell that can be read in only one way, unless text comes first."""
     for cell in column:
+        cell = cell if cell.isascii() else cell.translate(RESPELLING)
         if ("." in cell or "," in cell) and cell != "." and len(marks := marks_that_fit(cell)) < 2:
             return marks.pop() if marks else None
     return None
@@ -104,7 +105,7 @@ def _not_a_number(row: int, cell: Any) -> UnreadableCell:
     if cell.startswith("="):
         hint = "open the file in a spreadsheet program and save the values"
         return UnreadableCell(row, "holds a formula with no saved result", hint)
-    if is_number(cell.strip("%$€£¥₩'<>~*() ")):
+    if is_number(cell.strip("%$€£¥₩'<>~*()- ")):
         return UnreadableCell(row, "holds a number written as text", "write plain numbers, without units or signs")
     hint = "code groups as 1, 2, 3, ...; for a missing value write NA or leave the cell empty"
     return UnreadableCell(row, "holds text, not a number", hint)

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from bugs.errors import BugsError, Position, Source
+from bugs.formats.cells import is_number
 from bugs.formats.dataset import Dataset
 from bugs.formats.sheet import Row, Sheet, read_sheet
 
@@ -51,6 +52,8 @@ def _rows(source: Source, delimiter: str, *, strict: bool) -> Iterator[Row]:
         for row in reader:
             if strict and reader.line_num > line:
                 _check_quotes(source, line, row, delimiter)
+            if delimiter == " " and row[:1] == ["#"]:
+                row[:2] = [f"# {''.join(row[1:2])}"] if row[1:] else []
             if row:
                 yield line, [cell.strip() for cell in row]
             line = reader.line_num + 1
@@ -61,11 +64,6 @@ def _rows(source: Source, delimiter: str, *, strict: bool) -> Iterator[Row]:
 def _check_quotes(source: Source, line: int, row: list[str], delimiter: str) -> None:
     """A quote that is left open swallows the rows after it into one cell."""
     for cell in row:
-        _, *later = cell.split("\n")
-        if (
-            delimiter != " "
-            and later
-            and (later[-1] == "" or len(later) > 1)
-            and all(delimiter in part for part in later[:-1] or [""])
-        ):
+        later = [part.split(delimiter) for part in cell.rstrip().split("\n")[1:]]
+        if later and all(len(parts) >= max(len(row), 2) and any(map(is_number, parts)) for parts in later):
             raise BugsError("a quote in this row is not closed", Position(source, line), hint="add the closing quote")

@@ -9,6 +9,8 @@ import numpy as np
 
 from bugs.formats.values import MAX_DEPTH, Factor, Table
 
+TEXT_WEIGHT = 10  # a number turned into text takes about this many times the memory
+
 
 class Malformed(Exception):
     """A mistake in a call. The parser adds where it is."""
@@ -81,7 +83,10 @@ def combine(call: Call) -> np.ndarray:
         return np.array(parts)
     if all(isinstance(part, float | str) for part in parts):
         return np.array(parts, dtype=object)
-    return np.concatenate([vector(part) for part in parts])
+    vectors = [vector(part) for part in parts]
+    if any(cells.dtype == object for cells in vectors):
+        call.reserve(TEXT_WEIGHT * sum(cells.size for cells in vectors if cells.dtype != object))
+    return np.concatenate(vectors)
 
 
 def make_list(call: Call) -> dict[str, Any] | list[Any]:
@@ -102,10 +107,9 @@ def structure(call: Call, *, by_row: bool = False) -> Any:
 
 def with_attributes(value: Any, attributes: dict[str, Any], *, by_row: bool = False) -> Any:
     """A vector or list as the array, factor, table or named list that its attributes make it."""
-    classes, names, levels = (
-        [str(cell) for cell in vector(given)] if (given := attributes.get(new, attributes.get(old))) is not None else []
-        for new, old in [("class", "class"), ("names", ".Names"), ("levels", ".Label")]
-    )
+    classes = _texts(attributes.get("class"))
+    names = _texts(attributes.get("names", attributes.get(".Names")))
+    levels = _texts(attributes.get("levels", attributes.get(".Label")))
     if "integer64" in classes:
         raise Malformed("integer64 values cannot be read", "convert them with as.numeric() in R")
     if isinstance(value, dict | list) or value is None:
@@ -122,6 +126,12 @@ def with_attributes(value: Any, attributes: dict[str, Any], *, by_row: bool = Fa
     if levels:
         return Factor(numbers(value).reshape(np.shape(value), order="F"), levels)
     return value
+
+
+def _texts(attribute: Any) -> list[str]:
+    if attribute is None or (cells := vector(attribute)).dtype != object:
+        return []
+    return [str(cell) for cell in cells]
 
 
 def _filled(call: Call, values: Any, shape: list[int], *, by_row: bool = False) -> np.ndarray:

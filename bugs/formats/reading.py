@@ -2,11 +2,12 @@
 
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bugs.errors import BugsError, Source
+from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats.containers import archive_members, unpack
 from bugs.formats.dataset import Dataset, merge
 from bugs.formats.delimited import read_delimited
@@ -19,8 +20,8 @@ from bugs.formats.values import as_table, from_entries, from_table
 from bugs.formats.workbook import read_workbook
 
 JSON_START = re.compile(r"\s*+(?:\{|\[\s*+(?:[-\[\]{\"\d]|null|true|false|NaN))")
-MODEL_START = re.compile(r"(?:\s|#[^\n]*+)*+(?:(?:model|data)\s*+\{|var\s+[\w.]+\s*[\[,;])")
-CODE = re.compile(r"^[^\n#<]*+<-|^list *\(", re.MULTILINE)
+MODEL_START = re.compile(r"(?:\s|#[^\n]*+)*+(?:(?:model|data)\s*+\{|var\s[^{}]*+\{)")
+CODE = re.compile(r"^[^\n#<]*+<-|^list *\(|^END$", re.MULTILINE)
 PLAIN_LIST = re.compile(r"([^=]++)=([^(,]*+,[^(]*+)")
 OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password",
@@ -57,20 +58,23 @@ def read_data(path: FilePath) -> Dataset:
 
 def read_text(source: Source) -> Dataset:
     if "\0" in source.text:
-        raise BugsError(f"{source.name} is in a binary format that bugs does not read", hint=SAVE_AS)
+        raise BugsError(f"{source.name} holds NUL bytes: it is damaged, or in an unknown binary format", hint=SAVE_AS)
+    if not source.text or source.text.isspace():
+        warnings.warn(f"{source.name} is empty", BugsWarning, stacklevel=2)
+        return Dataset()
     suffix = Path(source.name).suffix.lower()
     if JSON_START.match(source.text) or suffix == ".json":
         return read_json(source)
-    # A table's title or header can look like R, as in "N = 23 polls".
+    named_as_table = suffix in (".csv", ".tsv")
     if looks_like_dump(source):
         try:
             return read_dump(source)
-        except BugsError:
-            if suffix not in (".csv", ".tsv") or "(" in source.text.lstrip().partition("\n")[0] or "<-" in source.text:
+        except BugsError:  # a table's title or header can look like R, as "N = 23 polls" does
+            if not named_as_table or CODE.search(source.text):
                 raise
-    elif suffix not in (".csv", ".tsv") and MODEL_START.match(source.text):
+    elif MODEL_START.match(source.text):
         raise BugsError(f"{source.name} holds a model, not data")
-    elif suffix not in (".csv", ".tsv") and CODE.search(source.text):
+    elif not named_as_table and CODE.search(source.text):
         return read_dump(source)
     return read_delimited(source)
 

@@ -20,7 +20,9 @@ WORDS = {"Inf": math.inf, "TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0}
 ESCAPE = re.compile(r"\\(?:[uU]\{?([0-9a-fA-F]{4})\}?|(.))", re.DOTALL)
 TOKEN = re.compile(r"[\w.]{1,30}|.", re.DOTALL)
 
-RUN = re.compile(r"(?:[-+0-9.eE, \t\nL]++|NA_real_|NA_integer_|NaN|NA|Inf|TRUE|FALSE)*+")
+RUN = re.compile(
+    r"(?:[-+0-9.eE, \t\n]++|(?<=[0-9])L|(?<![\w.])(?:NA_real_|NA_integer_|NaN|NA|Inf|TRUE|FALSE)(?![-+\w.]))*+"
+)
 RUN_LENGTH = 1 << 18  # characters converted at a time
 RESPELLINGS = {
     "\n": " ",

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -32,10 +33,14 @@ class Sheet:
     source: Source | None = None
     delimiter: str = ""
 
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.source.text.split("\n") if self.source else []
+
     def error(self, line: int, message: str, hint: str, cell: str = "") -> BugsError:
         if self.source is None:
             return BugsError(f"{message} (row {line})", hint=hint)
-        text = self.source.text.split("\n", line)[line - 1]
+        text = self.lines[line - 1]
         return BugsError(message, Position(self.source, line, max(text.find(cell), 0) + 1, len(cell)), hint=hint)
 
     def warn(self, line: int, message: str) -> None:
@@ -43,14 +48,16 @@ class Sheet:
 
 
 def read_sheet(sheet: Sheet) -> Dataset:
-    rows = [row for row in sheet.rows if _has_content(row[1])]
+    rows = _without_comments([row for row in sheet.rows if any(cell != "" for cell in row[1])])
     if not rows:
         return Dataset()
     start = _first_table_row([row for _, row in rows[:ROWS_SEARCHED]])
     line, header = rows[start]
-    if not any(map(cells.is_text, header)) and (header[0] != "" or sheet.source is None):
+    if len(header) > 2 and header == ["", *map(str, range(len(header) - 1))] and rows[start + 1 :]:  # from pandas
+        return _as_matrix(sheet, [(line, row[1:]) for line, row in rows[start + 1 :]])
+    if not any(map(cells.is_text, header)):
         return _as_matrix(sheet, rows[start:])
-    body = _without_footer(sheet, rows[start + 1 :], _filled(header))
+    body = _without_footer(sheet, _without_units(sheet, rows[start + 1 :]), _filled(header))
     if _has_row_names(sheet, header, body):
         header = ["", *header]
     body = _with_lone_gaps(sheet, body) if len(header) == 1 else body
@@ -61,6 +68,8 @@ def read_sheet(sheet: Sheet) -> Dataset:
         if str(heading).lstrip("# ")
     ]
     if not body:
+        if not sheet.source:  # a workbook's sheet of notes
+            return Dataset()
         sheet.warn(line, "there are no rows under this header")
     return _as_variables(sheet, named, [line for line, _ in body])
 
@@ -69,37 +78,49 @@ def _filled(row: list[Any]) -> int:
     return len(row) - row.count("")
 
 
-def _has_content(row: list[Any]) -> bool:
-    filled = _filled(row)
-    return filled > 1 or (filled == 1 and not str(row[0]).startswith("# "))
+def _is_comment(row: list[Any]) -> bool:
+    return str(row[0]).startswith("# ") and not any(map(cells.is_number, row))
+
+
+def _without_comments(rows: list[Row]) -> list[Row]:
+    """A comment just above numbers, and as wide, stays: NumPy writes a header so."""
+    first = next((index for index, (_, row) in enumerate(rows) if not _is_comment(row)), 0)
+    if first and len(rows[first - 1][1]) == len(rows[first][1]) and any(map(cells.is_number, rows[first][1])):
+        return [rows[first - 1], *(row for row in rows[first:] if not _is_comment(row[1]))]
+    return [row for row in rows if not _is_comment(row[1])]
 
 
 def _first_table_row(rows: list[list[Any]]) -> int:
-    """The index of the header, or of the first row of numbers if there is none. What is above it is narrower."""
-    counts = [_filled(row) for row in rows]
-    if max(counts) == 1:
-        texts = [next(cell for cell in row if cell != "") for row in rows]
-        titles = (cells.is_text(a) and not NAME.fullmatch(a) and cells.is_text(b) for a, b in pairwise(texts))
+    """The index of the header, or of the first row of numbers if there is none. Titles are narrower than the table."""
+    filled = [_filled(row) for row in rows]
+    if max(filled) == 1:
+        lone = [next(cell for cell in row if cell != "") for row in rows]
+        titles = (cells.is_text(a) and not NAME.fullmatch(a) and cells.is_text(b) for a, b in pairwise(lone))
         return next((index for index, title in enumerate(titles) if not title), 0)
-    margin = min(next(i for i, cell in enumerate(row) if cell != "") for row in rows)
-    counts = [count + (row[margin] == "" and (count > 1 or len(row) == 2)) for count, row in zip(counts, rows)]
-    numeric = [any(map(cells.is_number, row)) for row in rows]
-    widest = counts.index(max(counts))
-    if not numeric[widest] and any(numeric[widest:]):
-        above = [
-            index for index in range(widest) if not numeric[index] and _filled(rows[index]) >= _filled(rows[widest])
-        ]
-        return above[0] if above else widest
-    usual = sorted(counts)[len(counts) // 2]
-    wide = [index for index, count in enumerate(counts) if count > max(usual / 2, 1)]
-    if not any(cells.is_text(cell) for row in rows[wide[0] :] for cell in row) and wide[0]:
-        previous = wide[0] - 1  # numbers only: a matrix whose first rows are sparse, or a narrow header
-        while previous > 0 and numeric[previous] and numeric[previous - 1]:
-            previous -= 1
-        return previous if numeric[previous] else wide[0]
-    return max(
-        wide[: wide.index(widest) + 1] if widest in wide else wide[:1], key=lambda i: (not numeric[i]) * counts[i]
-    )
+    has_numbers = [any(map(cells.is_number, row)) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    # A header may leave the column of row names unnamed.
+    widths = [n + (row[0] == "" and (n > 1 or len(row) == 2)) for n, row in zip(filled, rows)]
+    wide = [index for index, width in enumerate(widths) if width > max(usual / 2, 1)]
+    headers = [index for index in wide if not has_numbers[index] and any(has_numbers[index:])]
+    if headers:
+        header = max(headers, key=widths.__getitem__)
+        if all(filled[index] < widths[header] for index in range(header) if has_numbers[index]):
+            return header
+    start = wide[0]
+    while start and has_numbers[start] and not any(map(cells.is_text, rows[start - 1])):  # sparse first rows
+        start -= 1
+    return start
+
+
+def _without_units(sheet: Sheet, body: list[Row]) -> list[Row]:
+    """A row under the header with no numbers, and text above several columns of them, gives their units."""
+    if len(body) < 3 or any(map(cells.is_number, body[0][1])):
+        return body
+    if sum(cells.is_text(unit) and cells.is_number(cell) for unit, cell in zip(body[0][1], body[1][1])) < 2:
+        return body
+    sheet.warn(body[0][0], "this row is taken for the columns' units and left out")
+    return body[1:]
 
 
 def _without_footer(sheet: Sheet, body: list[Row], width: int) -> list[Row]:
@@ -110,7 +131,9 @@ def _without_footer(sheet: Sheet, body: list[Row], width: int) -> list[Row]:
         first = next(cell for cell in row if cell != "")
         if not cells.is_text(first):
             break
-        note = width > 1 and _filled(row) == 1 and (" " in first or len(row) == 1 or line > body[end - 2][0] + 1)
+        line_above, above = body[end - 2]
+        set_apart = ":" in first or line > line_above + 1 or (len(row) == 1 and bool(sheet.source))
+        note = width > 1 and _filled(row) == 1 and (set_apart or (" " in first and cells.is_number(above[0])))
         if not note and not TOTAL.fullmatch(first):
             break
         sheet.warn(line, f"{first[:40]!r} is taken for a {'note' if note else 'summary'} and its row is left out")
@@ -122,8 +145,7 @@ def _has_row_names(sheet: Sheet, header: list[Any], body: list[Row]) -> bool:
     """R's write.table gives its column of row names no heading."""
     if not body or not sheet.source or any(len(row) != len(header) + 1 for _, row in body):
         return False
-    line = body[0][0]
-    quoted = sheet.source.text.split("\n", line)[line - 1].startswith('"')
+    quoted = sheet.lines[body[0][0] - 1].startswith('"')
     numbered = all(row[0] == str(number) for number, (_, row) in enumerate(body, 1))
     return (quoted or numbered) and sheet.delimiter != "," and any(row[-1] for _, row in body)
 
@@ -131,8 +153,9 @@ def _has_row_names(sheet: Sheet, header: list[Any], body: list[Row]) -> bool:
 def _with_lone_gaps(sheet: Sheet, body: list[Row]) -> list[Row]:
     """In a table of one column an empty cell, which pandas writes as "", is a missing value."""
     gaps = [row for row in sheet.rows if body and row[0] >= body[0][0] - 1 and row[1] == [""]]
-    lines = sheet.source.text.split("\n") if sheet.source and gaps else []
-    return sorted(body + [gap for gap in gaps if lines and lines[gap[0] - 1] == '""'], key=lambda row: row[0])
+    return sorted(
+        body + [gap for gap in gaps if sheet.source and sheet.lines[gap[0] - 1] == '""'], key=lambda row: row[0]
+    )
 
 
 def _check_layout(sheet: Sheet, width: int, body: list[Row]) -> None:
@@ -177,7 +200,7 @@ def _convert(sheet: Sheet, named: Sequence[tuple[str, list[Any]]], lines: list[i
 
 def _likely_mark(sheet: Sheet, column: list[str], shown: set[str]) -> str | None:
     """The decimal mark for a column that does not show its own. Only semicolons make 1.234 doubtful by themselves."""
-    if sheet.delimiter != ";" and any("." in cell for cell in column):
+    if (sheet.delimiter == "," or (sheet.delimiter != ";" and not shown)) and any("." in cell for cell in column):
         shown = shown | {"."}
     return next(iter(shown)) if len(shown) == 1 else None
 
@@ -201,6 +224,8 @@ def _as_matrix(sheet: Sheet, body: list[Row]) -> Dataset:
     _check_layout(sheet, width, body)
     named = [(str(number), column) for number, column in enumerate(_columns(sheet, body, width), 1)]
     used = [index for index, (_, column) in enumerate(named) if _filled(column)]
+    if not used:
+        return Dataset()
     columns = _convert(sheet, named[used[0] : used[-1] + 1], [line for line, _ in body])
     name = variable_name(sheet.name)
     for column in columns:

@@ -1,7 +1,9 @@
 """Excel workbooks, through openpyxl."""
 
 import io
+import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -12,6 +14,7 @@ from bugs.formats.extras import import_extra, reading
 from bugs.formats.sheet import Row, Sheet, read_sheet
 
 MAX_ROWS = 1 << 20  # Excel's own limit
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
 def read_workbook(name: str, content: bytes) -> Dataset:
@@ -24,7 +27,11 @@ def read_workbook(name: str, content: bytes) -> Dataset:
             for data_only in (True, False)
         )
         sheets = [
-            Sheet(f"{name} (sheet {sheet.title})", sheet.title, list(_rows(name, sheet, formulas[sheet.title])))
+            Sheet(
+                f"{name} (sheet {sheet.title})",
+                sheet.title,
+                _unmerged(sheet, _rows(name, sheet, formulas[sheet.title])),
+            )
             for sheet in results.worksheets
             if sheet.sheet_state == "visible"
         ]
@@ -47,6 +54,28 @@ def _rows(name: str, results: Any, formulas: Any) -> Iterator[Row]:
             empty.clear()
         elif not empty:
             empty.append(number)
+
+
+def _unmerged(sheet: Any, stored: Iterator[Row]) -> list[Row]:
+    """A number merged over several rows, as a group's often is, belongs to each of them."""
+    from openpyxl.utils import range_boundaries
+
+    rows = list(stored)
+    numbers = [number for number, _ in rows]
+    with sheet._get_source() as xml:  # openpyxl lists merged cells only if it makes an object of every cell
+        ranges = MERGED.findall(xml.read())
+    for cells in ranges:
+        column, top, _, bottom = range_boundaries(cells.decode())
+        spanned = [
+            row
+            for _, row in rows[bisect_right(numbers, top - 1) : bisect_right(numbers, bottom)]
+            if any(cell != "" for cell in row)
+        ]
+        if spanned and len(spanned[0]) >= column and isinstance(value := spanned[0][column - 1], int | float):
+            for row in spanned:
+                row.extend([""] * (column - len(row)))
+                row[column - 1] = value
+    return rows
 
 
 def _content(cell: Any, formula: Any) -> Any:
