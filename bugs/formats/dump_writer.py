@@ -47,4 +47,4 @@ def _spell(cells: np.ndarray) -> str:
     # 17 digits, because R can misread the shortest spelling by one bit. JAGS has no word for infinity, but overflows.
     lines, rest = divmod(cells.size, PER_LINE)
     layout = (("%.17g," * PER_LINE + "\n") * lines + "%.17g," * rest).rstrip(",\n")
-    return (layout % tuple(cells.tolist())).replace("nan", "NA").replace("inf", "1e999")
+    return (layout % tuple(cells.tolist())).replace("nan", "NA").replace("inf", "1e+999")

@@ -142,7 +142,7 @@ def test_written_values_come_back_exactly(tmp_path):
 
 def test_written_text_is_what_jags_reads(tmp_path):
     write_dump(tmp_path / "out.R", {"M": np.array([[1, nan], [inf, 4]])})
-    assert (tmp_path / "out.R").read_text() == "`M` <- \nstructure(c(1,1e999,NA,4), .Dim = c(2L,2L))\n"
+    assert (tmp_path / "out.R").read_text() == "`M` <- \nstructure(c(1,1e+999,NA,4), .Dim = c(2L,2L))\n"
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):
