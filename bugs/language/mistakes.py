@@ -51,8 +51,9 @@ MISTAKES = [
     _Mistake(r"\}", r"(data|var)\b", "var and data { ... } come before model { ... }, once each"),
     _Mistake(r"\}", r"(list\s*\(|(Data|Inits|DATA|INITS)\b)", "put data and initial values in files of their own"),
     _Mistake("", r"[0-9]+L\b", "write the number without L"),
-    _Mistake("", r"[0-9.]+[eE][\s+-]", "an exponent needs digits, with no spaces: 1.0E-3"),
-    _Mistake("", r"[0-9.]+[A-Za-z_]|[._]", "names start with a letter, and a product needs its *: 2 * x"),
+    _Mistake("", r"[0-9.]+[eE](\s|[+-]\D)", "an exponent needs digits, with no spaces: 1.0E-3"),
+    _Mistake("", r"[0-9]*\.[0-9]*\.", "a number has one decimal point: is a comma missing?"),
+    _Mistake("", r"[0-9.]+[A-Za-z_]|[._](?![0-9])", "names start with a letter, and a product needs its *: 2 * x"),
     _Mistake(r"(^| )for", "", "a loop is written for (i in 1:n) { ... }"),
     _Mistake(r"(^| )for \(( \S+)?", "", "a loop is written for (i in 1:n) { ... }"),
     _Mistake(r"(^| )for \( [^{}~]* \)", r"[A-Za-z]", "the body of a loop needs braces: for (i in 1:n) { ... }"),
@@ -62,7 +63,11 @@ MISTAKES = [
     _Mistake(r"(^| )[TIC] \( [^,~]*", r"\)", "bounds need their comma: T(0, ) or T(, 1)"),
     _Mistake(r"[TIC] \( [^~]* \)", r"[TIC]\s*\(", "a relation takes one pair of bounds"),
     _Mistake("", r"[TIC]\s*\(", "T(,), I(,) and C(,) go right after a distribution: x ~ dnorm(0, 1) T(0, )"),
-    _Mistake(r"<- [^~]*|= [^~]*", r"~", "a relation has either <- or ~; look for an unfinished expression before this"),
+    _Mistake(
+        r"(<-|=) [^~{}]*[^~{}\w\] ]( [A-Za-z]\S*)( \[ [^~\[\]]* \])?",
+        r"~",
+        "a relation has either <- or ~; look for an unfinished expression before this",
+    ),
     _Mistake(
         r"(^| )[A-Za-z]\S* \( [^~()]* \)", r"~", "only a variable can stand left of ~: transform data in data { }"
     ),
@@ -81,17 +86,6 @@ MISTAKES = [
     ),
     _Mistake(r"( [0-9.]\S*|\)|\])", r"\(", "a product needs its *"),
 ]
-EXPECTED = {
-    "NUMBER": "an expression",
-    "TILDE": "~",
-    "ARROW": "<-",
-    "COMMA": "a comma",
-    "CLOSE": ")",
-    "END_INDEX": "]",
-    "LBRACE": "{",
-    "FOR": "a relation",
-    "MODEL": "model",
-}
 
 
 def syntax_error(source: Source, tokens: list[Token], error: UnexpectedInput) -> BugsError:
@@ -108,7 +102,7 @@ def syntax_error(source: Source, tokens: list[Token], error: UnexpectedInput) ->
     return BugsError(
         f"syntax error on line {token.line}: unexpected '{token[:40]}'",
         span(source, token),
-        hint=hint or _unbalanced(opened, token) or _expectation(error.expected, opened),
+        hint=hint or _unbalanced(opened, token) or _expectation(error.expected, accepted, opened),
     )
 
 
@@ -181,12 +175,17 @@ def _unbalanced(opened: list[Token], token: Token) -> str:
     return ""
 
 
-def _expectation(expected: set[str], opened: list[Token]) -> str:
-    if not opened and "$END" in expected:
-        return "the model has ended before this: look for a } too many above"
-    if "PLUS" in expected and opened:
-        return "expected an operator" + (
-            " or a new relation" if opened[-1] == "{" else f", a comma or {CLOSERS[opened[-1]]}"
-        )
-    words = [word for terminal, word in EXPECTED.items() if terminal in expected]
-    return f"expected {' or '.join(words)}" if words else ""
+def _expectation(expected: set[str], accepted: list[Token], opened: list[Token]) -> str:
+    """LALR's own list also has terminals that only fit elsewhere, so the open bracket decides among them."""
+    if "LBRACE" in expected and accepted[-1] in ("model", "data"):
+        return "expected {"
+    if not opened:
+        ended = "model" in accepted
+        return "the model has ended before this: look for a } too many above" if ended else "expected a comma or model"
+    if "NUMBER" in expected:
+        return "expected an expression"
+    if opened[-1] != "{":
+        return f"expected an operator, a comma or {CLOSERS[opened[-1]]}"
+    if "ARROW" in expected and "PLUS" not in expected:
+        return "expected ~ or <-"
+    return "expected a relation" if accepted[-1] in ("{", "}", ";") else "expected an operator or a new relation"
