@@ -5,7 +5,19 @@ Axis 0 of every argument and result is the lanes (1 or L, broadcast), and the ot
 # ruff: noqa: F401
 
 from bugs.language.syntax import Dialect
-from bugs.library import array_functions, categories, continuous, discrete, multivariate, observable, scalar_functions
+from bugs.library import (
+    array_functions,
+    categories,
+    continuous,
+    discrete,
+    extremes,
+    mixtures,
+    multivariate,
+    observable,
+    scalar_functions,
+    series,
+    spatial,
+)
 from bugs.library.distribution_entry import DISTRIBUTIONS, WINBUGS_DISTRIBUTIONS, Distribution, distribution
 from bugs.library.draws import beta, categorical, dirichlet, gaussian_draw, normal, standard_gamma, wishart
 from bugs.library.function_entry import FUNCTIONS, WINBUGS_FUNCTIONS, Function, function

@@ -61,7 +61,7 @@ def sd(x: Array) -> Expr:
     """The standard deviation of the elements, dividing by n - 1."""
     values = pooled(x)
     if values.shape[-1] < 2:
-        raise ShapeError("sd needs at least 2 values")
+        raise ShapeError("needs at least 2 values")
     return sqrt(square(values - mean(x)[:, None]).sum() / (values.shape[-1] - 1))
 
 
@@ -69,7 +69,7 @@ def sd(x: Array) -> Expr:
 def inprod(a: Array, b: Array) -> Expr:
     """The sum of a * b, for arrays of one size."""
     if pooled(a).shape[-1] != pooled(b).shape[-1]:
-        raise ShapeError(f"inprod cannot combine {describe(a.shape[1:])} with {describe(b.shape[1:])}")
+        raise ShapeError(f"cannot combine {describe(a.shape[1:])} with {describe(b.shape[1:])}")
     return (pooled(a) * pooled(b)).sum()
 
 
@@ -77,7 +77,7 @@ def inprod(a: Array, b: Array) -> Expr:
 def interpolate(x: Real, xs: Vector, ys: Vector) -> Expr:
     """The line through the points (xs, ys) at x; flat beyond them. The xs must increase."""
     if xs.shape[1] != ys.shape[1]:
-        raise ShapeError(f"interp.lin needs as many ys as xs, but has {ys.shape[1]} and {xs.shape[1]}")
+        raise ShapeError(f"needs as many ys as xs, but has {ys.shape[1]} and {xs.shape[1]}")
     if xs.shape[1] == 1:
         return ys[:, 0] + 0.0 * x
     x = minimum(maximum(x, xs[:, 0]), xs[:, -1])
@@ -89,12 +89,12 @@ def interpolate(x: Real, xs: Vector, ys: Vector) -> Expr:
 @function("rep")
 def repeat(x: Vector, times: Vector) -> Expr:
     """The whole of x, `times` times; or, given a count for each element, each element that often."""
-    counts = fixed(times, "the counts of rep")
+    counts = fixed(times, "the counts")
     if len(counts) not in (1, x.shape[1]):
-        raise ShapeError(f"rep needs 1 count or {x.shape[1]}, but has {len(counts)}")
+        raise ShapeError(f"needs 1 count or {x.shape[1]}, but has {len(counts)}")
     length = np.broadcast_to(counts, x.shape[1:]).sum()
     if (counts < 0).any() or (abs(counts - counts.round()) > 1e-9).any() or not 0 < length <= LONGEST_REPEAT:
-        raise ShapeError(f"the counts of rep must be whole, not negative, and give 1 to {LONGEST_REPEAT:,} elements")
+        raise ShapeError(f"the counts must be whole, not negative, and give 1 to {LONGEST_REPEAT:,} elements")
     whole, cells = counts.round().astype(int), np.arange(x.shape[1])
     return x[:, np.tile(cells, whole[0]) if len(whole) == 1 else np.repeat(cells, whole)]
 
@@ -133,7 +133,7 @@ def ranked(x: Vector, k: Real) -> Expr:
 def transpose(x: Array) -> Expr:
     """The transpose. A vector stays a vector."""
     if x.ndim > 3:
-        raise ShapeError(f"t needs a vector or a matrix, but has {describe(x.shape[1:])}")
+        raise ShapeError(f"needs a vector or a matrix, but has {describe(x.shape[1:])}")
     return matrices.transpose(x) if x.ndim == 3 else x
 
 
@@ -146,30 +146,30 @@ def matrix_product(a: Array, b: Array) -> Expr:
         return a * b[:, None]
     left, right = a[:, None] if a.ndim == 2 else a, b[..., None] if b.ndim == 2 else b
     if left.ndim != 3 or right.ndim != 3 or left.shape[2] != right.shape[1]:
-        raise ShapeError(f"%*% cannot multiply {describe(a.shape[1:])} by {describe(b.shape[1:])}")
+        raise ShapeError(f"cannot multiply {describe(a.shape[1:])} by {describe(b.shape[1:])}")
     result = matrices.product(left, right)
     return result.reshape(result.shape[0], *a.shape[1:-1], *b.shape[2:])
 
 
-def _square(x: Expr, name: str) -> Expr:
+def _square(x: Expr) -> Expr:
     if x.shape[1] != x.shape[2]:
-        raise ShapeError(f"{name} needs a square matrix, but has {describe(x.shape[1:])}")
+        raise ShapeError(f"needs a square matrix, but has {describe(x.shape[1:])}")
     return x
 
 
 @function("inverse")
 def inverse(x: Matrix) -> Expr:
     """The inverse of a symmetric positive definite matrix."""
-    return matrices.inverse(_square(x, "inverse"))
+    return matrices.inverse(_square(x))
 
 
 @function("logdet")
 def logdet(x: Matrix) -> Expr:
     """The log determinant of a symmetric positive definite matrix."""
-    return matrices.logdet(_square(x, "logdet"))
+    return matrices.logdet(_square(x))
 
 
 @function("mexp")
 def mexp(x: Matrix) -> Expr:
     """The matrix exponential."""
-    return matrices.mexp(_square(x, "mexp"))
+    return matrices.mexp(_square(x))

@@ -103,6 +103,9 @@ class LogNormal(PositiveReals):
     def normal(self) -> Normal:
         return Normal(self.mu, self.tau)
 
+    def require_support(self, x: Expr) -> Expr:
+        return require_positive(x)
+
     def log_density(self, x: Expr) -> Expr:
         return self.normal.log_density(log(x)) - log(x)
 
@@ -161,9 +164,6 @@ class InverseScale(Family):
 
     mu: Real
     tau: Positive
-
-    def draw(self) -> Expr:
-        return self.quantile(logit(draws.uniform(0.0 * self.mu, 1.0)))
 
     def centre(self) -> Expr:
         return self.mu
@@ -289,7 +289,7 @@ class Weibull(PositiveReals):
         return exp(log(softplus(log_odds) / self.lambda_) / self.v)
 
 
-@distribution("dgen.gamma", "dggamma")
+@distribution("dgen.gamma", "dggamma", "gen.gamma")
 class GeneralisedGamma(PositiveReals):
     """(lambda x)^b is dgamma(r, 1)."""
 
@@ -401,6 +401,9 @@ class Uniform(Family):
 
     def draw(self) -> Expr:
         return draws.uniform(self.lower, self.upper)
+
+    def centre(self) -> Expr:
+        return 0.5 * (self.lower + self.upper)
 
     def log_odds(self, x: Expr) -> Expr:
         return log(x - self.lower) - log(self.upper - x)

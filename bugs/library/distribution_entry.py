@@ -36,14 +36,14 @@ class Distribution:
         self.arity = len(self.domains), None if variadic else len(self.domains)
         self.ranks = tuple(domain.rank or 0 for domain in self.domains.values())
         self.rank, self.space, self.always_observed = family.rank, family.space, family.always_observed
-        self.proper = family.defines("draw")
+        self.proper = family.defines("draw", "quantile")
         self.invertible = family.defines("quantile") and family.defines("log_odds", "log_survival")
         self.truncatable = self.invertible or family.defines("log_mass")
         self.location_precision = self._location_precision if family.defines("location_precision") else None
 
     def shape(self, *shapes: Shape) -> Shape:
         named = zip(self.parameters, self.domains.values(), shapes)
-        return self.family.shape({n: domain.fit(shape, f"{n} of {self.name}") for n, domain, shape in named})
+        return self.family.shape({n: domain.fit(shape, n) for n, domain, shape in named})
 
     def bounds(self, *parameters: Expr) -> Bounds:
         """The closed support of each element."""
@@ -108,7 +108,7 @@ class Distribution:
     def _logdensity(self, x: Expr, *parameters: Expr) -> Expr:
         shape = self.shape(*(parameter.shape[1:] for parameter in parameters))
         if x.shape[1:] != shape:
-            raise ShapeError(f"{self.name} gives {describe(shape)} here, but the value is {describe(x.shape[1:])}")
+            raise ShapeError(f"the value must be {describe(shape)}, but is {describe(x.shape[1:])}")
         return self._if_legal(impossible_if_nan(self.log_density(x, *parameters)), parameters)
 
     def _location_precision(self, *parameters: Expr) -> tuple[Expr, Expr]:

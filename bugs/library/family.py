@@ -21,7 +21,7 @@ from bugs.algebra.primitives import (
 )
 from bugs.library.draws import uniform
 from bugs.library.parameters import Domain, Shape, ShapeError, describe, domain_of
-from bugs.library.special import log1mexp, log_difference
+from bugs.library.special import log1mexp, log_difference, logit
 
 Bounds = tuple[Operand, Operand]
 Bound = Expr | None
@@ -31,8 +31,8 @@ Bound = Expr | None
 class Family:
     """A real scalar, unless the class says otherwise. Only `log_density` is required.
 
-    With `draw` a node can be drawn forward. With `quantile` and either `log_odds` or `log_survival` it can be
-    truncated, and gains the p and q functions.
+    With `draw` or `quantile` a node can be drawn forward. With `quantile` and either `log_odds` or `log_survival`
+    it can be truncated, and gains the p and q functions.
     """
 
     space: ClassVar[str] = "real"
@@ -84,10 +84,13 @@ class Family:
         raise NotImplementedError
 
     def draw(self) -> Expr:
-        raise NotImplementedError
+        """By inversion, unless there is a quicker way."""
+        return self.quantile(logit(uniform(0.0 * getattr(self, next(iter(self.domains))), 1.0)))
 
     def centre(self) -> Operand:
         """A typical point at which the density is positive, from which chains may start."""
+        if self.defines("quantile"):
+            return self.quantile(as_expr(0.0))
         lower, upper = self.support()
         if is_infinite(lower):
             return 0.0 if is_infinite(upper) else upper - 1

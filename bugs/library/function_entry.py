@@ -28,13 +28,13 @@ class Function:
             return self.formula(*self._recycled(arguments))
         names = list(self.domains)
         names += names[-1:] * (len(arguments) - len(names))
-        shapes = [self.domains[n].fit(a.shape[1:], f"{n} of {self.name}") for n, a in zip(names, arguments)]
+        shapes = [self.domains[n].fit(a.shape[1:], n) for n, a in zip(names, arguments)]
         return self.formula(*(a.reshape(a.shape[0], *shape) for a, shape in zip(arguments, shapes)))
 
     def _recycled(self, arguments: tuple[Expr, ...]) -> list[Expr]:
         shapes = list(dict.fromkeys(a.shape[1:] for a in arguments if a.ndim > 1))
         if len(shapes) > 1:
-            raise ShapeError(f"{self.name} cannot combine {describe(shapes[0])} with {describe(shapes[1])}")
+            raise ShapeError(f"cannot combine {describe(shapes[0])} with {describe(shapes[1])}")
         ones = (1,) * len(shapes[0]) if shapes else ()
         return [a.reshape(a.shape[0], *ones) if ones and a.ndim == 1 else a for a in arguments]
 

@@ -20,7 +20,8 @@ from bugs.algebra.primitives import (
     total,
 )
 from bugs.library import draws
-from bugs.library.categories import Categorical, shares, some_weight
+from bugs.library.categories import shares, some_weight
+from bugs.library.discrete import relative_entropy
 from bugs.library.distribution_entry import distribution
 from bugs.library.family import Bounds, Family
 from bugs.library.matrices import cholesky, diagonal, flatten, inverse, logdet, quadratic_form, solve_transposed
@@ -226,7 +227,7 @@ class Multinomial(FixedTotal):
         return reached - concatenate([np.zeros(1), reached[..., :-1]])
 
     def divergence(self, other: "Multinomial") -> Expr:
-        return self.n * Categorical(self.p).divergence(Categorical(other.p)) - log(equal(self.n, other.n))
+        return self.n * relative_entropy(shares(self.p), shares(other.p)).sum() - log(equal(self.n, other.n))
 
 
 @array(width=lambda n: 1, scratch=lambda n: n, cost=100)

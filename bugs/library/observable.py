@@ -81,7 +81,7 @@ def _unrounded(x: Expr, t: Expr, digits: Expr) -> tuple[Expr, Expr, bool]:
 def elementwise_sum(*terms: Array) -> Expr:
     """The sum of arrays of one shape, element by element."""
     if len(shapes := list(dict.fromkeys(term.shape[1:] for term in terms))) > 1:
-        raise ShapeError(f"dsum cannot add {describe(shapes[0])} to {describe(shapes[1])}")
+        raise ShapeError(f"cannot add {describe(shapes[0])} to {describe(shapes[1])}")
     return stack(terms).sum()
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import re
 from collections.abc import Callable
 from math import inf, nan
 from typing import Any
@@ -24,11 +25,10 @@ def _scipy(name: str, arity: int) -> Any:
 
     def address() -> int:
         module = importlib.import_module("scipy.special.cython_special")
-        exported = module.__pyx_capi__
-        symbol = next(
-            s for s in exported if s.removeprefix("__pyx_fuse_").lstrip("01") == name and '"double' in repr(exported[s])
-        )
-        return get_cython_function_address(module.__name__, symbol)
+        for symbol, capsule in module.__pyx_capi__.items():
+            if re.fullmatch(rf"(__pyx_fuse_\d)?{name}", symbol) and '"double' in repr(capsule):
+                return get_cython_function_address(module.__name__, symbol)
+        raise ImportError(f"SciPy exports no {name}")
 
     return external(name, types.float64(*[types.float64] * arity, types.intc), address)
 
