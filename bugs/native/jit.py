@@ -4,12 +4,14 @@ Numba notices edits only in the file that defines a cached function. So each fun
 that includes a fingerprint of all the code and constants that it can reach.
 """
 
+import contextlib
 import functools
 import hashlib
 import logging
 import os
+import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +21,8 @@ import numpy as np
 import platformdirs
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 
 log = logging.getLogger("bugs.compile")
 
@@ -60,7 +64,10 @@ class Kernel:
 
     @functools.cached_property
     def compiled(self) -> Any:
-        return _build(functools.partial(numba.cfunc, SIGNATURE, **BARE), self.function, self.label, self.bound)
+        decorator = functools.partial(CFunc, sig=(SIGNATURE.args, SIGNATURE.return_type), locals={}, options=BARE)
+        callback = _build(decorator, self.function, self.label, self.bound)
+        callback.compile()
+        return callback
 
     @functools.cached_property
     def address(self) -> int:
@@ -87,6 +94,18 @@ def cache_folder() -> str:
     return os.environ.get("BUGS_CACHE_DIR") or platformdirs.user_cache_dir("bugs", appauthor=False)
 
 
+class _ForgivingCache(FunctionCache):
+    """A full disk, or a file cut short by a crash, costs a compilation and never the run."""
+
+    @contextlib.contextmanager
+    def _guard_against_spurious_io_errors(self) -> Iterator[None]:
+        with contextlib.suppress(OSError):
+            try:
+                yield
+            except (EOFError, pickle.UnpicklingError):
+                self.flush()
+
+
 def _build(decorator: Any, template: Any, label: str, bound: dict[str, Any]) -> Any:
     function = FunctionType(template.__code__, {**template.__globals__, **bound}, template.__name__)
     with _lock:
@@ -95,9 +114,10 @@ def _build(decorator: Any, template: Any, label: str, bound: dict[str, Any]) -> 
         function.__qualname__ = f"{label}_{digest.hexdigest()[:16]}"
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()  # type: ignore[attr-defined]
         try:
-            return decorator(cache=True)(function)
-        except (OSError, RuntimeError):  # nowhere to write: every run compiles
-            return decorator(cache=False)(function)
+            built = decorator(function)
+            with contextlib.suppress(OSError, RuntimeError):  # nowhere to write: every run compiles
+                built._cache = _ForgivingCache(function)
+            return built
         finally:
             numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
 
