@@ -1,0 +1,78 @@
+"""The checks that a case must pass. Each raises a Fault, or says what it ran."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tests.oracle import balance, engine, invariance
+from tests.oracle.case import point
+from tests.oracle.evidence import Fault, retest
+
+DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    samplers: dict  # the variables that each sampler updated
+    rounds: int
+    scores: dict  # the exact test's normal scores, for pooling over models
+
+
+def require_equal(what, found, expected):
+    wrong = ~np.isclose(found, expected, rtol=1e-6, atol=1e-8, equal_nan=True)
+    if wrong.any():
+        raise Fault(f"{what} is {np.extract(wrong, found)[0]}, but should be {np.extract(wrong, expected)[0]}")
+
+
+def check_density(case, model, state):
+    found = model.log_density(point(case.split(state)[1]))
+    require_equal("the log density", found, case.plain.log_density(state)[0])
+
+
+def check_draws(case, model, known, rng, n, thin=1):
+    """Record n draws, and hold the deterministic nodes and the deviance to them. Returns the balance test's p-values.
+
+    `known` is a state that has the observed values, and any number at the unobserved nodes.
+    """
+    plain, (seen, hidden) = case.plain, case.split(known)
+    computed = {node.name for node in plain.nodes if not node.random}
+    draws = engine.record(model, sorted({*hidden, *computed}) + ["deviance"] * bool(seen), n, thin)
+    state = plain.complete(known | draws)
+    invariance.require_possible(plain, state)
+    for name in computed:
+        require_equal(name, draws[name], state[name])
+    observed = [n for n in plain.random_nodes if n.name in seen and not np.isnan(seen[n.name][n.cells]).any()]
+    if observed:
+        require_equal("the deviance", draws["deviance"], -2 * sum(plain.term(node, state) for node in observed))
+    return balance.p_values(plain, state, hidden, rng)
+
+
+def check_chain(case, rng, without=()):
+    """Simulate one data set, and check the density, a chain from the engine's own start, and exact invariance."""
+    truth = case.simulate(rng)
+    seen, hidden = case.split(truth)
+    model = engine.build(case, seen, rng, without)
+    engine.tune(model, 400)
+    model.update(100)
+    rounds = retest(lambda effort: check_draws(case, model, truth, rng, DRAWS * min(effort, 4), thin=effort))
+    check_density(case, model, truth)
+
+    model.set_values(point(hidden), 0)
+    draws = engine.record(model, hidden, invariance.ITERATIONS)
+    state = case.plain.complete(truth | {name: values[..., -1:] for name, values in draws.items()})
+    invariance.require_possible(case.plain, state)
+    return Outcome(engine.samplers(model), rounds, invariance.normal_scores(case.plain, state, rng))
+
+
+def check_invariance(case, rng, without=(), copies=200):
+    """The exact test on many copies of a case. Returns the model, and the share of unobserved cells that moved."""
+    runs = []
+
+    def test(effort):
+        runs.append(invariance.advance_copies(case, rng, without, copies * effort))
+        return invariance.judge(case, runs[-1][-1], rng)
+
+    retest(test)
+    model, truth, state = runs[-1]
+    hidden = case.split(truth)[1]
+    return model, {name: np.mean((state[name] != values)[~np.isnan(values)]) for name, values in hidden.items()}

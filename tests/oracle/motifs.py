@@ -1,0 +1,242 @@
+"""The structures of several statements that random models contain. `w` is the generator's Writer.
+
+Those that make an array return its name. Their scope has one loop, or for a label perhaps none.
+"""
+
+import numpy as np
+
+
+def weights(w, scope, size):
+    """A vector of category weights."""
+    way = w.pick({"dirichlet": 5, "fixed": 2, "unnormalised": 1, "scaled": 1})
+    if way == "fixed" or scope.depth > 2:
+        return w.numbers("positive", size) + "[]"
+    name = w.name("w")
+    if way == "unnormalised":
+        w.add(f"{name}[i] ~ dgamma(2, 1)", scope.above(size))
+        return f"{name}[1:{size}]"
+    alpha = w.numbers("shape", size) + "[]" + (w.fill(" * (0.5 + <Positive>)", scope.above()) if w.often(0.2) else "")
+    w.add(f"{name}[1:{size}] ~ ddirch({alpha})")
+    if way == "scaled":  # a near miss of Dirichlet conjugacy
+        scaled = w.name("w")
+        w.add(f"{scaled}[i] <- {name}[i] * {w.numbers('positive', size)}[i]", scope.above(size))
+        return scaled + "[]"
+    return name + "[]"
+
+
+def independent_labels(w, scope, size):
+    w.budget -= 1
+    name = w.name("z")
+    w.add(f"{name}{scope.index} ~ dcat({weights(w, scope, size)})", scope)
+    return name
+
+
+def markov_labels(w, scope, size):
+    if not scope.extents:
+        return independent_labels(w, scope, size)
+    w.budget -= 1
+    name, table = w.name("z"), w.name("P")
+    w.add(f"{table}[i,1:{size}] ~ ddirch({w.numbers('shape', size)}[])", scope.above(size))
+    w.add(f"{name}[1] ~ dcat({table + '[1,]' if w.often(0.3) else weights(w, scope, size)})")
+    w.add(f"for (i in 2:{scope.extents[0]}) {{ {name}[i] ~ dcat({table}[{name}[i-1],]) }}")
+    return name
+
+
+def binomial_labels(w, scope, size):
+    w.budget -= 1
+    count, name = w.name("k"), w.name("z")
+    w.add(f"{count}{scope.index} ~ dbin({w.fill('<probability>', scope)}, {size - 1})", scope)
+    w.add(f"{name}{scope.index} <- {count}{scope.index} + 1", scope)
+    return name
+
+
+def sequence(first, *laters):
+    """A recursion, in which @ stands for the previous value and # for the first."""
+
+    def make(w, scope):
+        name = w.name("s")
+        later = w.fill(w.chance.choice(laters), scope).replace("@", f"{name}[i-1]").replace("#", f"{name}[1]")
+        w.add(f"{name}[1] {w.fill(first, scope.above())}")
+        w.add(f"for (i in 2:{scope.extents[0]}) {{ {name}[i] {later} }}")
+        return name
+
+    return make
+
+
+def precision_matrix(w, scope, size):
+    rate = w.data("R", np.eye(size) * w.chance.choice([1, 2, 4]) + w.chance.choice([0, 0.7, -0.2]))
+    way = w.pick({"wishart": 5, "fixed": 2, "scaled": 1, "scaled wishart": 1, "inverted": 0.7})
+    if way in ("fixed", "scaled"):
+        return f"{rate}[,]" + (w.fill(" * <Positive>", scope.above()) if way == "scaled" else "")
+    name = w.name("W")
+    w.add(f"{name}[1:{size},1:{size}] ~ dwish({rate}[,], {size + w.chance.randint(2, 4)})")
+    return {"wishart": f"{name}[,]", "scaled wishart": f"2 * {name}[,]", "inverted": f"inverse({name}[,])"}[way]
+
+
+def vector_law(w, scope, mean, size):
+    law = w.pick({"dmnorm({}, {})": 6, "dmnorm.vcov({}, {})": 1, "dmt({}, {}, 5)": 1})
+    return law.format(mean, precision_matrix(w, scope, size))
+
+
+def joint_normal(w, scope):
+    (size,) = scope.extents
+    if size > 3:
+        return w.draw("real", scope)
+    name, mean = w.name("v"), w.name("m")
+    w.add(f"{mean}[i] <- {w.fill('<real>', scope)}", scope)
+    w.add(f"{name}[1:{size}] ~ {vector_law(w, scope, mean + '[]', size)}")
+    return name
+
+
+def ordered(w, scope):
+    name = w.name("o")
+    w.add(f"{name}[1:{scope.extents[0]}] <- sort({w.draw('real', scope)}[])")
+    return name
+
+
+def vectors(w, scope):
+    """Multivariate observations, or correlated random effects under scalar ones."""
+    (n,), size = scope.extents, w.chance.randint(2, 3)
+    name, centre = w.name("v"), w.array("real", scope.above(size))
+    mean = f"{w.numbers('real', size, size)} %*% {centre}[]" if w.often(0.3) else f"{centre}[]"
+    w.add(f"{name}[i,1:{size}] ~ {vector_law(w, scope, mean, size)}", scope)
+    if w.often(0.6):
+        w.observe(name, n)
+        w.observed[name] = w.observed[name][:, None]
+        return
+    y, x = w.name("y"), w.numbers("real", n, 2)
+    law = w.chance.choice(["dnorm({}, <positive>)", "dbin(ilogit({}), 5)"])
+    law = w.fill(law, scope).format(f"{name}[i,1] + {name}[i,{size}] * {x}[i,j]")
+    w.add(f"for (j in 1:2) {{ {y}[i,j] ~ {law} }}", scope)
+    w.observe(y, n, 2)
+
+
+def regression(w, scope):
+    (n,), size = scope.extents, w.chance.randint(2, 4)
+    y, x, beta = w.name("y"), w.numbers("real", n, size), w.array("real", scope.above(size))
+    predictor = w.chance.choice([f"inprod({x}[i,], {beta}[])", f"{x}[i,] %*% {beta}", f"sum({x}[i,] * {beta}[])"])
+    law = w.chance.choice(["dnorm({}, <positive>)", "dbern(ilogit({}))", "dpois(exp(({}) / 3))", "dt({}, 2, 4)"])
+    w.add(f"{y}[i] ~ {w.fill(law, scope).format(predictor)}", scope)
+    w.observe(y, n)
+
+
+def ragged(w, scope):
+    (n,), y = scope.extents, w.name("y")
+    lengths = w.data("n", [3] + [w.chance.randint(0, 3) for _ in range(n - 2)] + [1])
+    law = w.chance.choice(["dnorm(<real> + j / 4, <positive>)", "dpois(<positive> * j)", "dbin(<probability>, j)"])
+    w.add(f"for (j in 1:{lengths}[i]) {{ {y}[i,j] ~ {w.fill(law, scope)} }}", scope)
+    w.observe(y, n, 3)
+
+
+def categories(w, scope):
+    (n,), size, y = scope.extents, w.chance.randint(2, 4), w.name("y")
+    if w.often(0.5):
+        w.observe(w.chance.choice(MOTIFS["label"][:3])(w, scope, size), n)
+        return
+    w.add(f"{y}[i,1:{size}] ~ dmulti({weights(w, scope, size)}, 1 + {w.constant('count', scope)})", scope)
+    w.observe(y, n)
+    w.observed[y] = w.observed[y][:, None]
+
+
+def mixture(w, scope):
+    size, y = w.chance.randint(2, 3), w.name("y")
+    z = w.chance.choice(MOTIFS["label"])(w, scope.above(*scope.extents), size)
+    law, *kinds = w.chance.choice(
+        [
+            ("dnorm({}, <positive>)", "real"),
+            ("dnorm({}, {})", "real", "positive"),
+            ("dpois({})", "positive"),
+            ("dbin({}, 6)", "probability"),
+        ]
+    )
+    parts = [f"{w.array(kind, scope.above(size))}[{z}[i]]" for kind in kinds]
+    w.add(f"{y}[i] ~ {w.fill(law, scope).format(*parts)}", scope)
+    w.observe(y, *scope.extents)
+    if w.often(0.2) and any(statement.count(f"{z}[i] ~") for statement in w.statements):
+        w.observed[z] = np.arange(scope.extents[0]) % 3 == 1
+
+
+def detections(w, scope):
+    """Occupancy and N-mixture models."""
+    y, state = w.name("y"), w.name("z")
+    prior, law = w.chance.choice(
+        [
+            ("dbern(<probability>)", "dbern({} * <probability>)"),
+            ("dbern(<Probability>)", "dbin({} * <Probability>, 3)"),
+            ("dpois(2 * <positive>)", "dbin(<probability>, {})"),
+        ]
+    )
+    w.add(f"{state}[i] ~ {w.fill(prior, scope)}", scope)
+    w.add(f"for (j in 1:2) {{ {y}[i,j] ~ {w.fill(law, scope).format(state + '[i]')} }}", scope)
+    w.observe(y, *scope.extents, 2)
+
+
+def recaptures(w, scope):
+    y, alive = w.name("y"), w.name("z")
+    survival, seen = w.fill("<Probability>", scope), w.fill("<probability>", scope)
+    w.add(f"{alive}[i,1] <- 1", scope)
+    w.add(f"for (j in 2:4) {{ {alive}[i,j] ~ dbern({survival} * {alive}[i,j-1]) }}", scope)
+    w.add(f"for (j in 1:3) {{ {y}[i,j] ~ dbern({seen} * {alive}[i,j+1]) }}", scope)
+    w.observe(y, *scope.extents, 3)
+
+
+def change_point(w, scope):
+    (n,), y, k = scope.extents, w.name("y"), w.name("k")
+    law, kind = w.chance.choice([("dnorm({}, <positive>)", "real"), ("dpois({})", "positive")])
+    w.add(f"{k} ~ {f'dcat({weights(w, scope.above(), n)})' if w.often(0.6) else f'dunif(0, {n})'}")
+    level = f"{w.array(kind, scope.above(2))}[1 + step(i - {k})]"
+    w.add(f"{y}[i] ~ {w.fill(law, scope).format(level)}", scope)
+    w.observe(y, n)
+
+
+def coarsened(w, scope):
+    """Values that are censored on the right, known only to an interval, or rounded."""
+    kind, y = w.pick({"real": 3, "positive": 4, "count": 1}), w.name("y")
+    exact = w.draw(kind, scope)
+    way = w.pick({"right": 5, "interval": 2, "rounded": 1, "random limit": 1})
+    law = {
+        "right": f"dinterval({exact}[i], <=positive>)",
+        "interval": f"dinterval({exact}[i], c(0.5, 1, 2.5))",
+        "rounded": f"dround({exact}[i], 0)",
+        "random limit": f"dinterval({exact}[i], <Positive>)",
+    }[way]
+    w.add(f"{y}[i] ~ {w.fill(law, scope)}", scope)
+    w.observed[y] = True
+    if way in ("right", "random limit"):
+        w.observed[exact] = y
+    w.pool.append((kind, exact, scope.extents))
+
+
+def totals(w, scope):
+    kind, y = w.pick({"real": 1, "count": 2, "positive": 1}), w.name("y")
+    terms = [f"{w.draw(kind, scope)}[i]" for _ in range(w.pick({2: 4, 3: 1}))]
+    w.add(f"{y}[i] ~ dsum({', '.join(terms)})", scope)
+    w.observed[y] = True
+
+
+MOTIFS = {
+    "label": [independent_labels, independent_labels, markov_labels, binomial_labels],
+    "real": [
+        sequence(
+            "~ dnorm(<real>, 1)",
+            "~ dnorm(@, 1 + <positive>)",
+            "~ dnorm(<Probability> * @ + <real>, <Positive>)",
+            "~ dnorm((@ - #) / 2, <positive>)",
+            "~ dnorm(sin(@), <positive>)",
+            "~ dt(0.8 * @, 2, 4)",
+            "~ dnorm(0, 1 / (0.5 + 0.3 * @^2))",
+            "~ dnorm(<real>, 1) T(@,)",
+        ),
+        sequence("<- <Real>", "<- <Probability> * @ + <Real>", "<- @ / 2 + <Real>", "<- tanh(@) + <Real>"),
+        joint_normal,
+        joint_normal,
+        ordered,
+    ],
+    "positive": [sequence("~ dgamma(3, 2)", "~ dgamma(4, 4 / @)", "~ dgamma(3, 1 + @)", "~ dlnorm(log(@), 8)")],
+    "binary": [sequence("~ dbern(<probability>)", "~ dbern(ifelse(@ == 1, <Probability>, <probability>))")],
+    "count": [sequence("~ dpois(4)", "~ dbin(<Probability>, @)", "~ dpois(1 + <Probability> * @)")],
+    "response": [
+        *(vectors, regression, mixture, detections, coarsened) * 2,
+        *(ragged, categories, recaptures, change_point, totals),
+    ],
+}
