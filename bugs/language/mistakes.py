@@ -64,7 +64,7 @@ MISTAKES = [
     _Mistake(r"[TIC] \( [^~]* \)", r"[TIC]\s*\(", "a relation takes one pair of bounds"),
     _Mistake("", r"[TIC]\s*\(", "T(,), I(,) and C(,) go right after a distribution: x ~ dnorm(0, 1) T(0, )"),
     _Mistake(
-        r"(<-|=) [^~{}]*[^~{}\w\] ]( [A-Za-z]\S*)( \[ [^~\[\]]* \])?",
+        r"[-+*/^=] [A-Za-z]\S*( \[ [^~\[\]]* \])?",
         r"~",
         "a relation has either <- or ~; look for an unfinished expression before this",
     ),
