@@ -37,6 +37,17 @@ def sqrt(x: float) -> float:
     return math.sqrt(x)
 
 
+@elementwise(
+    simd=True,
+    cost=0.9,
+    range=POSITIVE,
+    partials=lambda value, _: (-0.5 * (value * square(value)),),
+    logarithm=lambda x: -0.5 * log(x),
+)
+def inverse_sqrt(x: float) -> float:
+    return 1.0 / math.sqrt(x)
+
+
 @elementwise(cost=12, partials=lambda value, a, b: (b * a ** (b - 1), value * log(a)))
 def power(a: float, b: float) -> float:
     return math.pow(a, b)

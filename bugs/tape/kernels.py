@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from bugs.algebra.ops import OPERATION
 from bugs.native import rows
 from bugs.native.jit import Kernel, inline, summing
-from bugs.native.pointers import Floats, Ints, at, call, load_address
+from bugs.native.pointers import Floats, Ints, at, call, floats_at, from_bits, load_address
 from bugs.native.rows import WORK, Code, field, fields, run
 
 # How a column of operands lies in memory. A GATHERED column lists its cells; the others give the first.
@@ -154,3 +154,26 @@ def scattered(memory: Floats, row: Ints) -> None:
     for k in range(row[SCATTERED.count]):
         other = at(row, row[SCATTERED.tail + k])
         call(load_address(other), memory, other)
+
+
+RECORD = fields("cursor", "count", "cells")
+
+
+@Kernel
+def _record(memory: Floats, row: Ints) -> None:
+    address, cells = load_address(at(memory, row[RECORD.cursor])), field(row, RECORD.cells)
+    out = floats_at(address)
+    for k in range(row[RECORD.count]):
+        out[k] = memory[cells[k]]
+    memory[row[RECORD.cursor]] = from_bits(address + 8 * row[RECORD.count])
+
+
+def record(recorder: int, cells: ArrayLike) -> Code:
+    """Append cells to an array outside the memory, now and then. `aim` sets up the three cells of the `recorder`."""
+    return every(recorder, rows.row(_record, RECORD, cursor=recorder + 2, count=np.size(cells), cells=np.ravel(cells)))
+
+
+def aim(memory: np.ndarray, recorder: int, buffer: np.ndarray, wait: int, period: int) -> None:
+    """Skip `wait` iterations, then record every `period`-th. The buffer must have room for all that come."""
+    memory[recorder : recorder + 2] = wait, period
+    memory.view(np.int64)[recorder + 2] = buffer.ctypes.data

@@ -1,0 +1,1 @@
+"""Running a plan: starting, tuning and advancing chains, and recording their draws."""

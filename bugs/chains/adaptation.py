@@ -1,0 +1,163 @@
+"""Tuning one chain, and choosing its plan by effective draws per unit of counted work. No clock is read."""
+
+from collections.abc import Callable
+from math import ceil, pi
+from threading import Event
+
+import numpy as np
+
+from bugs.algebra.graph import Values
+from bugs.chains import metric
+from bugs.chains.chain import Chain
+from bugs.native import rows
+from bugs.native.rows import WORK
+from bugs.planner.plan import Plan
+from bugs.samplers import hamiltonian as hmc
+from bugs.samplers.hamiltonian import Hamiltonian
+from bugs.tape import kernels
+from bugs.tape.layout import Cells
+
+TIMES, RECORDER = 4, 5  # spare cells at the head of the memory
+
+CHUNK = 5e7  # nanoseconds of work between looks at Ctrl-C
+SPARE_WORK = 5e7  # a cheap model is tuned for longer than was asked, up to this much work
+MOST_ITERATIONS = 4000
+WINDOWS = (0.05, 0.1, 0.2, 0.3)
+MAX_SNAPSHOT_CELLS = 6_000_000
+COVERING_SHARE = 0.12  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
+
+
+class Stopped(Exception):
+    pass
+
+
+def adapt(chain: Chain, plan: Plan, iterations: int, stop: Event, progress: Callable[[float], None]) -> None:
+    """`progress` gets the share that is done. If stopped, the chain keeps a valid state and a usable plan."""
+    tuner = _Tuner(chain, plan, stop, progress)
+    try:
+        with np.errstate(all="ignore"):
+            if plan.hamiltonian:
+                tuner.tune(plan.hamiltonian, iterations)
+            else:
+                tuner.warm_up(iterations, 1.0, np.inf)
+    except Stopped:
+        pass
+    finally:
+        chain.memory[plan.setting.learning_rate] = 0
+        chain.run(plan.redraw())
+
+
+class _Tuner:
+    def __init__(self, chain: Chain, plan: Plan, stop: Event, progress: Callable[[float], None]) -> None:
+        self.chain, self.memory, self.plan, self.stop, self.progress = chain, chain.memory, plan, stop, progress
+        self.done = 0.0
+        self.costs = {False: 0.0, True: 0.0}  # of an iteration of each plan, when it last ran
+
+    def run(
+        self, use_hamiltonian: bool, count: int, share: float, cells: Cells, keep: int, limit: float = np.inf
+    ) -> Values:
+        """Up to `count` iterations within a `limit` of work. Returns about `keep` evenly spaced snapshots of `cells`."""
+        code, cost = self.plan.iteration(use_hamiltonian, cells)
+        tape = rows.tape(kernels.repeat(TIMES, rows.joined([code, kernels.record(RECORDER, cells)]), cost))
+        period = ceil(count / keep)
+        snapshots = np.empty((ceil(count / period), len(cells)))
+        kernels.aim(self.memory, RECORDER, snapshots, 0, period)
+        begun, done, work = self.memory[WORK], 0, 0.0
+        while done < count and (work < limit or done < 3):
+            if self.stop.is_set():
+                raise Stopped
+            self.memory[TIMES] = step = min(
+                count - done, max(1, int(min(CHUNK, limit) * done / (work + 1))), 4 * done + 1
+            )
+            self.chain.run(tape)
+            done, work = done + step, self.memory[WORK] - begun
+            self.progress(self.done + share * done / count)
+        self.done, self.costs[use_hamiltonian] = self.done + share, work / done
+        return snapshots[: ceil(done / period)]
+
+    def warm_up(self, count: int, share: float, limit: float, cells: Cells | None = None, keep: int = 1) -> Values:
+        """Gibbs sweeps, in which slice widths follow the chain quickly and then settle."""
+        for rate, part in ((0.2, 0.4), (0.04, 0.6)):
+            self.memory[self.plan.setting.learning_rate] = rate
+            watched = np.zeros(0, np.int32) if cells is None else cells
+            snapshots = self.run(False, ceil(count * part), share * part, watched, keep, limit * part)
+        return snapshots
+
+    def tune(self, path: Hamiltonian, asked: int) -> None:
+        memory, plan, size = self.memory, self.plan, len(path.position)
+        tuning, guess = memory[path.tuning[0] :], 10 * path.gradient_cost + 200
+        count = max(asked, int(min(SPARE_WORK / guess, MOST_ITERATIONS)), 50)
+        allowance = 2 * SPARE_WORK + count * guess
+        keep = int(np.clip(MAX_SNAPSHOT_CELLS // len(path.watched), 10, 400 if size < 200 else 160))
+        memory[plan.setting.learning_rate] = 0.04
+        if plan.has_gibbs:
+            earlier = self.warm_up(ceil(0.15 * count), 0.15, 0.3 * allowance, path.watched, keep)
+        else:
+            earlier = memory[path.watched][None]
+        if not tuning[hmc.PATHS]:
+            self.refit(path, earlier)
+        for share in WINDOWS:
+            snapshots = self.window(path, ceil(share * count), share, path.watched, keep)
+            pooled = (
+                np.concatenate([earlier[len(earlier) // 2 :], snapshots]) if len(snapshots) < keep // 2 else snapshots
+            )
+            self.refit(path, pooled[len(pooled) // 4 :] if share == WINDOWS[0] else pooled)
+            earlier = snapshots
+
+        tracked = path.update.cells
+        tracked = tracked[np.unique(np.linspace(0, len(tracked) - 1, 300).astype(int))]
+        self.window(path, ceil(0.04 * count), 0.04, tracked[:0], 1)
+        runs = [self.window(path, ceil(0.1 * count), 0.1, tracked, count, afresh=False)]
+        memory[plan.choice] = 1
+        if plan.has_gibbs and plan.trial:
+            runs.append(self.run(False, ceil(0.1 * count), 0.06, tracked, count, 0.1 * allowance))
+            hamiltonian, gibbs = (time.max() for time in metric.iterations_per_draw(runs))
+            # A short run hides Gibbs sampling's slowest directions, so it has to win clearly.
+            memory[plan.choice] = len(runs[1]) < 20 or hamiltonian * self.costs[True] < 1.3 * gibbs * self.costs[False]
+        tuning[hmc.PATHS], tuning[hmc.DIVERGENCES] = 1, 0
+
+    def window(
+        self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True
+    ) -> Values:
+        tuning, gibbs = self.memory[path.tuning[0] :], self.costs[False]
+        tuning[hmc.TUNED] *= not afresh
+        # Users keep their iteration counts, so an iteration may not cost more than one of JAGS's: about ten sweeps.
+        tuning[hmc.MAX_STEPS] = np.clip(10 * gibbs / tuning[hmc.STEP_COST], 10, 200) if gibbs else 60
+        steps = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS])
+        period = ceil(gibbs / (COVERING_SHARE * (steps * tuning[hmc.STEP_COST] + tuning[hmc.PATH_COST]))) or 1
+        self.memory[self.plan.clock : self.plan.clock + 2] = period - 1, period
+        return self.run(True, count, share, cells, keep)
+
+    def refit(self, path: Hamiltonian, snapshots: Values) -> None:
+        memory, tuning = self.memory, self.memory[path.tuning[0] :]
+        if path.standardised.size and len(snapshots) >= 10:
+            (nodes,) = self.replay(path, snapshots, [path.enter], path.standardised)
+            memory[path.observations] = metric.fit_observations(*nodes.swapaxes(0, 1))
+        points, slopes = self.replay(path, snapshots, [path.enter, path.differentiate], path.position, path.slopes)
+        usable = np.isfinite(points + slopes).all(axis=1)
+        memory[path.seen] = np.nan
+        if not usable.any():
+            return
+        most = len(path.variances) if usable.sum() >= 10 else 0
+        fitted = metric.fit_metric(points[usable], slopes[usable], most, path.gradient_cost + 0.6 * len(path.position))
+        rank = len(fitted.variances)
+        memory[path.scales], memory[path.directions[:rank]] = fitted.scales, fitted.directions
+        memory[path.variances[:rank]] = np.column_stack([fitted.variances, np.sqrt(fitted.variances)])
+        tuning[hmc.RANK], tuning[hmc.LENGTH] = rank, pi / 2 * min(fitted.widest, 20)
+        tuning[hmc.STEP] = max(tuning[hmc.STEP], 0.4 * len(path.position) ** -0.25)
+        tuning[hmc.STEP_COST] = (
+            path.gradient_cost + 10 + (0.6 + rank * metric.DIRECTION_COST) * len(path.position) + 6 * rank
+        )
+
+    def replay(self, path: Hamiltonian, snapshots: Values, tapes: list[rows.Code], *wanted: Cells) -> list[Values]:
+        """What some tapes compute at each of the snapshots."""
+        memory, present = self.memory, self.memory[path.watched]
+        found = [np.empty((len(snapshots), *cells.shape)) for cells in wanted]
+        for k, snapshot in enumerate(snapshots):
+            memory[path.watched] = snapshot
+            for tape in tapes:
+                rows.execute(memory, tape)
+            for values, cells in zip(found, wanted):
+                values[k] = memory[cells]
+        memory[path.watched] = present
+        return found

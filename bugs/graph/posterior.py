@@ -1,0 +1,163 @@
+"""What there is to sample: the log density, as a sum of terms, of the nodes that something observed depends on."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from bugs.algebra.builder import Builder, flat
+from bugs.algebra.expr import Expr, concatenate
+from bugs.algebra.graph import CONSTANT, LATENT, LINEAR, Graph, Mask, Nodes, Values, where
+from bugs.algebra.ranges import SMALLEST, Ranges, ranges
+from bugs.algebra.rewrite import Supports, rewrite
+from bugs.errors import BugsError
+from bugs.graph.censoring import with_censoring
+from bugs.graph.constraints import Constraints, find_constraints, is_sum
+from bugs.graph.dag import Dag
+from bugs.graph.stochastics import Stochastics, are_nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """The log density is `sum(weights * terms)`, up to a constant, while every cell is within its support."""
+
+    graph: Graph
+    terms: Nodes
+    weights: Values
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    dag: Dag
+    factors: list[Stochastics]  # observed, or with an observed descendant
+    integrated: list[Stochastics]  # censored and childless: they add a probability, and are then drawn forward
+    forward: list[Stochastics]
+    constraints: Constraints
+    free: Mask  # by cell: what the samplers update
+    supports: Supports
+    density: Density
+    possible: bool  # False if the data rule out every state
+
+    def builder(self) -> Builder:
+        """On the model's graph, with determined nodes substituted."""
+        return self.constraints.substitute(self.dag)[0]
+
+    def simulator(self) -> Builder:
+        """The same, where nodes that are not sampled are drawn from their parents."""
+        builder = self.builder()
+        for nodes in (*self.integrated, *self.forward):
+            drawn = nodes.cells >= 0
+            builder.redirect(nodes.value[drawn], nodes.draw(builder).broadcast_to(drawn.shape).nodes(builder)[drawn])
+        return builder
+
+    def log_factors(self, builder: Builder) -> list[tuple[Stochastics, Expr]]:
+        return _log_factors(self.factors, self.integrated, builder)
+
+    def latents(self) -> list[Stochastics]:
+        return [nodes for nodes in self.factors if (nodes.cells >= 0).any()]
+
+
+def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
+    stochastics = with_censoring(dag)
+    factors, integrated, forward = _sort_by_role(dag, stochastics, without)
+    supports = _supports(dag, stochastics)
+    _check_indices(dag, supports.ranges)
+    constraints = find_constraints(dag, factors, supports.ranges.whole)
+    for nodes in constraints.centred:  # the free effects are not the nodes themselves
+        cells = nodes.cells[nodes.cells >= 0]
+        supports.ranges.lower[cells], supports.ranges.upper[cells] = -np.inf, np.inf
+    free = np.zeros(dag.size, bool)
+    free[flat(nodes.cells[nodes.cells >= 0] for nodes in factors)] = True
+    free[constraints.determined] = False
+
+    builder, extra = constraints.substitute(dag)
+    parts = [term for _, term in _log_factors(factors, integrated, builder)]
+    total = concatenate([Expr([0.0]), *parts, *extra]).sum().nodes(builder)
+    graph, (total,) = rewrite(*builder.finish(total), supports)
+    possible = graph.op[total] != CONSTANT or np.isfinite(graph.value[total])
+    return Posterior(dag, factors, integrated, forward, constraints, free, supports, as_density(graph, total), possible)
+
+
+def as_density(graph: Graph, total: Nodes) -> Density:
+    """The terms of the graph's last node."""
+    if graph.op[total] == CONSTANT:
+        return Density(graph, np.zeros(0, np.int32), np.zeros(0))
+    if graph.op[total] != LINEAR:
+        return Density(graph, total.reshape(1), np.ones(1))
+    first = graph.start[total]
+    rest = Graph(graph.op[:-1], graph.value[:-1], graph.start[:-1], graph.args[:first], graph.weights[:first])
+    return Density(rest, graph.args[first:], graph.weights[first:])
+
+
+def _log_factors(
+    factors: list[Stochastics], integrated: list[Stochastics], builder: Builder
+) -> list[tuple[Stochastics, Expr]]:
+    densities = [(nodes, nodes.log_density(builder)) for nodes in factors if not is_sum(nodes)]
+    return densities + [(nodes, nodes.log_mass(builder)) for nodes in integrated]
+
+
+def _sort_by_role(
+    dag: Dag, stochastics: list[Stochastics], without: Collection[str]
+) -> tuple[list[Stochastics], list[Stochastics], list[Stochastics]]:
+    def informs(nodes: Stochastics) -> bool:
+        return nodes.observed or nodes.censored or not nodes.distribution.proper or "forward" in without
+
+    inputs = [part for nodes in stochastics if informs(nodes) for part in nodes.inputs() if are_nodes(part)]
+    needed = dag.graph.ancestors(dag.graph.mask(flat(inputs)))
+    factors, integrated, forward = [], [], []
+    for nodes in stochastics:
+        entry = nodes.distribution
+        integrable = nodes.censored and entry.truncatable and entry.proper and "censoring" not in without
+        if nodes.observed or (informs(nodes) and not integrable):
+            factors.append(nodes)
+            continue
+        has_children = (needed[nodes.value] & (nodes.cells >= 0)).reshape(nodes.count, -1).any(axis=1)
+        factors += nodes.take(has_children)
+        (integrated if integrable else forward).extend(nodes.take(~has_children))
+    return factors, integrated, forward
+
+
+def _supports(dag: Dag, stochastics: list[Stochastics]) -> Supports:
+    known = Ranges(np.full(dag.size, -np.inf), np.full(dag.size, np.inf), np.zeros(dag.size, bool))
+    simplex = np.full(dag.size, -1, np.int32)
+    builder, cells, lowers, uppers = Builder(dag.graph.cut()), [], [], []
+    for nodes in stochastics:
+        if not (latent := nodes.cells >= 0).any():
+            continue
+        cells.append(nodes.cells[latent])
+        for ends, end in zip((lowers, uppers), nodes.support(builder)):
+            ends.append(end[latent].nodes(builder))
+        known.whole[cells[-1]] = nodes.distribution.space in ("integer", "fixed_total")
+        if nodes.distribution.space == "simplex" and not nodes.observed:
+            simplex[cells[-1]] = np.repeat(nodes.cells.max(axis=1), latent.sum(axis=1))
+    graph, (lower, upper) = builder.finish(flat(lowers), flat(uppers), flatten=False)
+    cell = flat(cells)
+    for _ in range(1 if (graph.op == CONSTANT).all() else 3):  # a bound may itself be bounded
+        found = ranges(graph, known)
+        low, high = found.lower[lower], found.upper[upper]
+        # A continuous node is never exactly 0 or 1, where logarithms would fail.
+        inner_low = np.where(low == 0, SMALLEST, low)
+        inner_high = np.where(high == 0, -SMALLEST, np.where(high == 1, np.nextafter(1, 0), high))
+        known.lower[cell] = np.where(known.whole[cell], np.ceil(low), inner_low)
+        known.upper[cell] = np.where(known.whole[cell], np.floor(high), inner_high)
+    return Supports(known, simplex)
+
+
+def _check_indices(dag: Dag, cells: Ranges) -> None:
+    """Refuse an index whose distribution gives it values outside the array."""
+    graph = dag.graph
+    found = ranges(graph, cells) if dag.random_indices else cells
+    for index in dag.random_indices:
+        nodes = index.nodes.ravel()
+        source = nodes.copy()
+        shifted = (graph.op[nodes] == LINEAR) & (graph.arity(nodes) == 1)
+        source[shifted] = graph.arg(nodes[shifted])
+        nodes = nodes[(graph.op[source] == LATENT) | (graph.op[source] == CONSTANT)]
+        lower, upper, name = found.lower[nodes], found.upper[nodes], index.variable.name
+        if len(wrong := where(np.isfinite(lower + upper) & ((lower < 1) | (upper > index.extent)))):
+            reached = lower[wrong[0]] if lower[wrong[0]] < 1 else upper[wrong[0]]
+            raise BugsError(
+                f"an index of {name} can be {reached:g}, but must be from 1 to {index.extent}",
+                index.variable.position,
+                hint="indices count from 1: add 1 to a 0/1 node" if reached < 1 else f"check the size of {name}",
+            )

@@ -1,0 +1,141 @@
+"""Stochastic nodes of one relation and shape, and the formulas for their density, draws and support."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bugs.algebra.builder import Builder
+from bugs.algebra.expr import Expr, as_expr, stack
+from bugs.algebra.graph import Nodes
+from bugs.algebra.primitives import maximum, minimum, require_nonnegative
+from bugs.graph.lanes import Lanes, block_name
+from bugs.language.syntax import Stochastic
+from bugs.library import Distribution
+
+Operand = NDArray[Any]  # int32 nodes or float64 numbers; axis 0 is the lanes, or has length 1
+Limits = tuple[Operand | None, Operand | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Stochastics:
+    """Truncation renormalises the density. Censoring only confines an unobserved value."""
+
+    relation: Stochastic
+    distribution: Distribution
+    lanes: Lanes
+    array_shape: tuple[int, ...]
+    offsets: NDArray[np.int64]  # (lane, *shape) in the variable's array
+    cells: Nodes  # (lane, *shape) in the chain's memory; -1 where the value is known
+    value: Operand
+    parameters: tuple[Operand, ...]
+    observed: bool  # wholly or in part
+    truncation: Limits = (None, None)
+    censoring: Limits = (None, None)
+
+    @property
+    def name(self) -> str:
+        return self.relation.target.name
+
+    @property
+    def count(self) -> int:
+        return self.lanes.count
+
+    @property
+    def censored(self) -> bool:
+        return any(limit is not None for limit in self.censoring)
+
+    def node_name(self, lane: int) -> str:
+        return block_name(self.name, self.array_shape, self.offsets[lane].ravel())
+
+    def operands(self) -> list[Operand]:
+        return [self.value, *self.inputs()]
+
+    def inputs(self) -> list[Operand]:
+        return [*self.parameters, *(limit for limit in (*self.truncation, *self.censoring) if limit is not None)]
+
+    def map(self, change: Callable[[Operand], Operand]) -> "Stochastics":
+        """With `change` applied to each operand, in the order of `operands`."""
+
+        def limits(pair: Limits) -> Limits:
+            return (None if pair[0] is None else change(pair[0]), None if pair[1] is None else change(pair[1]))
+
+        value, parameters = change(self.value), tuple(map(change, self.parameters))
+        truncation, censoring = limits(self.truncation), limits(self.censoring)
+        return replace(self, value=value, parameters=parameters, truncation=truncation, censoring=censoring)
+
+    def take(self, chosen: NDArray[Any]) -> list["Stochastics"]:
+        """The lanes under a mask, or nothing if there are none."""
+        if chosen.all() or not chosen.any():
+            return [self] * bool(chosen.any())
+        part = self.map(lambda operand: operand[chosen] if len(operand) > 1 else operand)
+        lanes = self.lanes.take(np.flatnonzero(chosen))
+        return [replace(part, lanes=lanes, offsets=self.offsets[chosen], cells=self.cells[chosen])]
+
+    def arguments(self, builder: Builder) -> list[Expr]:
+        return [expression(parameter, builder) for parameter in self.parameters]
+
+    def log_density(self, builder: Builder) -> Expr:
+        x = expression(self.value, builder)
+        terms = [self.distribution.log_density(x, *self.arguments(builder)), -self._log_kept(builder)]
+        lower, upper = self._limits(builder)
+        for gap in (None if lower is None else x - lower, None if upper is None else upper - x):
+            if gap is not None:
+                terms.append(require_nonnegative(gap).reshape(self.count, -1).sum())
+        return stack(terms).sum().broadcast_to([self.count])
+
+    def log_mass(self, builder: Builder) -> Expr:
+        """The log probability of the censoring interval: the density with the value integrated out."""
+        arguments = self.arguments(builder)
+        legal = [term for _, term in self.distribution.conditions(*arguments)]
+        terms = [self.distribution.log_mass(*self._limits(builder), *arguments), -self._log_kept(builder), *legal]
+        return stack(terms).sum().broadcast_to([self.count])
+
+    def draw(self, builder: Builder) -> Expr:
+        def spread(value: Expr) -> Expr:
+            return Expr(value.nodes(builder), builder).broadcast_to((self.count, *value.shape[1:]))
+
+        lower, upper = (None if limit is None else spread(limit) for limit in self._limits(builder))
+        if not self.distribution.truncatable:
+            lower = upper = None
+        return self.distribution.draw_between(lower, upper, *map(spread, self.arguments(builder)))
+
+    def support(self, builder: Builder) -> tuple[Expr, Expr]:
+        """Closed bounds on each element."""
+        lower, upper = (self._per_element(end) for end in self.distribution.bounds(*self.arguments(builder)))
+        lower, upper = _tighter((lower, upper), self._limits(builder))
+        return as_expr(lower).broadcast_to(self.cells.shape), as_expr(upper).broadcast_to(self.cells.shape)
+
+    def _per_element(self, bound: Any) -> Expr:
+        bound = as_expr(bound)
+        return bound.reshape(*bound.shape, *[1] * (self.cells.ndim - bound.ndim))
+
+    def _pair(self, limits: Limits, builder: Builder) -> Any:
+        return tuple(None if limit is None else self._per_element(expression(limit, builder)) for limit in limits)
+
+    def _limits(self, builder: Builder) -> Any:
+        return _tighter(self._pair(self.truncation, builder), self._pair(self.censoring, builder))
+
+    def _log_kept(self, builder: Builder) -> Expr:
+        if all(limit is None for limit in self.truncation):
+            return Expr([0.0])
+        return self.distribution.log_mass(*self._pair(self.truncation, builder), *self.arguments(builder))
+
+
+def are_nodes(operand: Operand) -> bool:
+    return operand.dtype == np.int32
+
+
+def expression(operand: Operand, builder: Builder) -> Expr:
+    return Expr(operand, builder if are_nodes(operand) else None)
+
+
+def _tighter(first: Any, second: Any) -> Any:
+    def choose(a: Expr | None, b: Expr | None, extreme: Any, unbounded: float) -> Expr | None:
+        if a is None or (b is not None and not a.builder and (a.array == unbounded).all()):
+            return b
+        return a if b is None else extreme(a, b)
+
+    return choose(first[0], second[0], maximum, -np.inf), choose(first[1], second[1], minimum, np.inf)

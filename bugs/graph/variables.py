@@ -1,0 +1,270 @@
+"""The arrays of a block: their shapes, which relation defines each cell, and what is known of its value."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bugs.algebra.builder import Builder
+from bugs.algebra.expr import Expr
+from bugs.algebra.graph import Nodes, Values
+from bugs.errors import BugsError, suggestion
+from bugs.formats import Dataset
+from bugs.graph.expressions import Expressions, Offsets, check_size, fit_indices, locate
+from bugs.graph.lanes import Lanes, Ragged, by_shape, cell_name, shape_text, squeezed
+from bugs.graph.parameters import distribution_of, parameters_of
+from bugs.graph.statements import Statement, enter, parents_first, statements, variables_in
+from bugs.language.syntax import Deterministic, Expression, Loop, Program, Relation, Stochastic, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Lanes of a statement that all define a block of the same shape, at these (lane, *block) offsets."""
+
+    relation: Relation
+    lanes: Lanes
+    offsets: Offsets
+
+
+@dataclass(eq=False)
+class Array:
+    """Cells are in row-major order. `values` is NaN where a cell is not a known number."""
+
+    name: str
+    shape: tuple[int, ...]
+    values: Values
+    defined: NDArray[np.bool_]
+    pieces: list[Piece] = field(default_factory=list)
+    nodes: Nodes | None = None  # placeholders, for an array that the block defines
+
+
+class Variables:
+    def __init__(self, program: Program, block: Iterable[Relation | Loop], data: Dataset) -> None:
+        self.builder = Builder()
+        self.dialect = program.dialect
+        self.expressions = Expressions(self)
+        self.arrays: dict[str, Array] = {}
+        self.statements: dict[str, list[Statement]] = defaultdict(list)
+        for statement in statements(block):
+            self.statements[statement.relation.target.name].append(statement)
+        self._data = data
+        self._declared = {variable.name: variable for variable in program.declarations}
+        self._lanes: dict[tuple[Loop, ...], Lanes] = {(): Lanes()}
+        self._opening: list[str] = []
+        self._settled: set[str] = set()
+        self._whole_values: dict[Relation, Expr] = {}
+
+    def order(self) -> list[str]:
+        """The defined names, so that a constant is known before it is used as an index."""
+        needs = {
+            name: [v.name for s in own if isinstance(s.relation, Deterministic) for v in s.mentions()]
+            for name, own in self.statements.items()
+        }
+        return parents_first(needs)
+
+    def shape(self, variable: Variable) -> tuple[int, ...]:
+        if variable.name in self._opening and variable.name in self._data.arrays:  # for (i in 1:length(y)) y[i] ~ ...
+            return self._data.arrays[variable.name].shape
+        return self.array(variable).shape
+
+    def read(self, variable: Variable, offsets: Offsets, lanes: Lanes, *, certain: bool) -> Expr:
+        """Unless the read is `certain`, an undefined cell is only one option of a random index, and reads as NaN."""
+        array = self.array(variable)
+        if certain and not (defined := array.defined[offsets]).all():
+            place = tuple(np.argwhere(~defined)[0])
+            name = cell_name(array.name, array.shape, offsets[place])
+            message, hint = f"{name} is used but never defined", "check the bounds of the loop that defines it"
+            if array.name in self._data.arrays:
+                message, hint = f"{name} is missing (NA) in the data", "give it a value, or a distribution with ~"
+            raise BugsError(message, variable.position, label=lanes.label(int(place[0])), hint=hint)
+        values = array.values[offsets]
+        if array.nodes is None or not np.isnan(values).any():
+            return Expr(values)
+        return Expr(array.nodes[offsets], self.builder)
+
+    def settle(self, expression: Expression) -> None:
+        """Work out now the `<-` relations that an expression names, as their values are needed."""
+        for variable in variables_in([expression]):
+            if variable.name in self.statements and variable.name not in self._opening:
+                self.define(variable.name)
+
+    def define(self, name: str) -> Array:
+        """Evaluate the `<-` relations of an array."""
+        array = self.array(self.statements[name][0].relation.target)
+        if name not in self._settled:
+            self._settled.add(name)
+            for piece in array.pieces:
+                if isinstance(piece.relation, Deterministic):
+                    for chosen, value in by_shape(piece.lanes, lambda part, r=piece.relation: self._value(r, part)):
+                        self.assign(
+                            array, Piece(piece.relation, piece.lanes.take(chosen), piece.offsets[chosen]), value
+                        )
+        return array
+
+    def assign(self, array: Array, piece: Piece, value: Expr) -> None:
+        assert array.nodes is not None
+        offsets = fitted(array, piece, value.shape[1:])
+        if not value.builder:
+            array.values[offsets] = value.array
+        if value.builder or np.isnan(value.array).any():
+            self.builder.redirect(array.nodes[offsets], value.nodes(self.builder))
+
+    def close(self, array: Array) -> None:
+        """Let the placeholders of known and of undefined cells stand for numbers."""
+        if array.nodes is not None:
+            numbers = ~np.isnan(array.values) | ~array.defined
+            self.builder.redirect(array.nodes[numbers], self.builder.constants(array.values[numbers]))
+
+    def _value(self, relation: Deterministic, lanes: Lanes) -> Expr:
+        known = self._whole_values.pop(relation, None)
+        return self.expressions.value(relation.value, lanes) if known is None else known
+
+    def array(self, variable: Variable) -> Array:
+        name = variable.name
+        if name in self._opening:
+            chain = " needs ".join([*self._opening[self._opening.index(name) :], name])
+            hint = (
+                "remove the cycle; if only the size is in doubt, give index ranges on the left or declare it with var"
+            )
+            raise BugsError(f"{name} is defined in terms of itself: {chain}", variable.position, hint=hint)
+        if name not in self.arrays:
+            self._opening.append(name)
+            try:
+                self.arrays[name] = self._open(variable)
+            finally:
+                self._opening.pop()
+        return self.arrays[name]
+
+    def _open(self, variable: Variable) -> Array:
+        name = variable.name
+        if name in self._data.unusable:
+            raise self._data.unusable[name]
+        given = self._data.arrays.get(name)
+        if given is None and name not in self.statements:
+            known = [*self._data.arrays, *self.statements]
+            hint = suggestion(name, known) or "supply it with the data, or define it with ~ or <-"
+            raise BugsError(f"{name} is neither in the data nor defined in the model", variable.position, hint=hint)
+        targets = [target for statement in self.statements.get(name, []) for target in self._targets(statement)]
+        shape = self._shape(variable, given, targets)
+        check_size(prod(shape), name, variable)
+        values = np.full(prod(shape), np.nan) if given is None else given.ravel().copy()
+        array = Array(name, shape, values, ~np.isnan(values))
+        for relation, lanes, indices in targets:
+            fit = fit_indices(relation.target, shape)
+            spelt = [np.arange(1, n + 1)[None] if i is None else i for i, n in zip(indices or [None] * len(fit), fit)]
+            offsets = locate(relation.target, fit, spelt, lanes)
+            array.pieces.append(Piece(relation, lanes, np.broadcast_to(offsets, (lanes.count, *offsets.shape[1:]))))
+        self._claim(array)
+        if targets:
+            array.nodes = self.builder.placeholders(len(values))
+        return array
+
+    def _targets(self, statement: Statement) -> list[tuple[Relation, Lanes, list[Values | None]]]:
+        """The (lane, position) indices on the left, for each set of lanes in which they have one shape."""
+        for depth, loop in enumerate(statement.loops, 1):
+            if statement.loops[:depth] not in self._lanes:
+                outer = self._lanes[statement.loops[: depth - 1]]
+                self._lanes[statement.loops[:depth]] = enter(loop, outer, self.expressions)
+        lanes, target = self._lanes[statement.loops], statement.relation.target
+        if target.name in lanes.counters:
+            raise BugsError(f"{target.name} is a loop counter here, so it cannot be defined", target.position)
+
+        def indices(part: Lanes) -> list[Values | None]:
+            role = f"an index of {target.name} on the left"
+            found = [index and self.expressions.fixed(index, part, role) for index in target.indices or ()]
+            return [None if index is None else index.reshape(len(index), -1) for index in found]
+
+        parts = by_shape(lanes, indices) if lanes.count else []
+        return [(statement.relation, lanes if len(k) == lanes.count else lanes.take(k), found) for k, found in parts]
+
+    def _shape(
+        self, variable: Variable, given: Values | None, targets: list[tuple[Relation, Lanes, list[Values | None]]]
+    ) -> tuple[int, ...]:
+        """From `var`, else the data, else the largest index on the left, else the right side."""
+        if declaration := self._declared.get(variable.name):
+            role = f"the size of {variable.name}"
+            extents = [
+                self.expressions.fixed(extent, Lanes(), role).flat[0] for extent in declaration.indices or () if extent
+            ]
+            shape = tuple(int(max(extent, 0)) for extent in extents)
+            if given is not None and squeezed(given.shape) != squeezed(shape):
+                message = (
+                    f"{variable.name} is declared with {shape_text(shape)}, but the data have {shape_text(given.shape)}"
+                )
+                raise BugsError(message, declaration.position, hint="correct the declaration, or leave it out")
+            return shape
+        if given is not None:
+            return given.shape
+        if not targets:
+            return (0,) * len(variable.indices or [0])
+        relation, lanes, indices = max(targets, key=lambda target: len(target[2]))
+        alike = [found for _, _, found in targets if len(found) == len(indices)]
+        largest = [max((int(i.max()) for i in column if i is not None), default=None) for column in zip(*alike)]
+        if indices and None not in largest:
+            return tuple(max(extent or 1, 1) for extent in largest)
+        right = list(self._right_shape(relation, lanes))
+        if not indices:
+            return tuple(right)
+        for axis, index in enumerate(indices):
+            extent = right.pop(0) if right and (index is None or index.shape[1] > 1) else 1
+            largest[axis] = max(largest[axis] or 1, extent if index is None else 1)
+        return tuple(extent or 1 for extent in largest)
+
+    def _right_shape(self, relation: Relation, lanes: Lanes) -> tuple[int, ...]:
+        if isinstance(relation, Stochastic) and distribution_of(relation, self.dialect).rank == 0:
+            if not distribution_of(relation, self.dialect).observable:
+                return ()
+        try:
+            if isinstance(relation, Stochastic):
+                return squeezed(parameters_of(relation, lanes, self.expressions)[1])
+            self._whole_values[relation] = self.expressions.value(relation.value, lanes)
+        except Ragged:
+            hint = "give a range for each index on the left"
+            raise BugsError(
+                "the right side changes size from lane to lane", relation.target.position, hint=hint
+            ) from None
+        return self._whole_values[relation].shape[1:]
+
+    def _claim(self, array: Array) -> None:
+        """Mark the cells that the relations define; each may be defined once."""
+        given = array.defined.copy()
+        # WinBUGS lets transformed data be defined by <- and then observed with ~.
+        layers = 2 if self.dialect == "winbugs" else 1
+        owners = np.full((layers, len(given)), -1, np.int32)
+        for number, piece in enumerate(array.pieces):
+            computed = isinstance(piece.relation, Deterministic)
+            owner, offsets = owners[computed % layers], piece.offsets.ravel()
+            earlier, order = owner[offsets], np.arange(len(offsets))
+            owner[offsets[::-1]] = order[::-1]
+            twice = (earlier >= 0) | (owner[offsets] != order)
+            owner[offsets] = number
+            if (wrong := twice | (given[offsets] & computed)).any():
+                k = int(wrong.argmax())
+                name = cell_name(array.name, array.shape, offsets[k])
+                message = f"{name} is defined by <-, so it cannot also be data"
+                hint = "remove it from the data (use NA for a single cell), or observe it with ~ dsum(...)"
+                if earlier[k] >= 0:
+                    message = f"{name} is defined twice"
+                    hint = f"line {array.pieces[earlier[k]].relation.target.position.line} defines it too; remove one"
+                elif twice[k]:
+                    message = f"{name} is defined more than once by this relation"
+                    hint = "give the left side an index for each loop around it"
+                label = piece.lanes.label(k // piece.offsets[0].size)
+                raise BugsError(message, piece.relation.target.position, label=label, hint=hint)
+            array.defined[offsets] = True
+
+
+def fitted(array: Array, piece: Piece, shape: tuple[int, ...]) -> Offsets:
+    """A piece's offsets as (lane, *shape), if the right side's shape fits the left."""
+    left = squeezed(piece.offsets.shape[1:])
+    if left != squeezed(shape):
+        raise BugsError(
+            f"the left side has {shape_text(left)} of {array.name}, but the right side gives {shape_text(shape)}",
+            piece.relation.target.position,
+            label=piece.lanes.label(0),
+            hint="make the index ranges agree; a scalar distribution needs a loop over the cells",
+        )
+    return piece.offsets.reshape(-1, *shape)

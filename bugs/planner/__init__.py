@@ -1,0 +1,13 @@
+"""Choosing an update for every node that is sampled."""
+
+RULES = {
+    "forward": "draw nodes with no observed descendant from their priors, and only when they are asked for",
+    "censoring": "integrate out censored values that have no children",
+    "conjugate": "draw exactly from normal, gamma, beta, Dirichlet and Wishart full conditionals",
+    "enumeration": "draw finite discrete nodes exactly, and jointly where they form chains or small groups",
+    "lockstep": "move conditionally independent nodes together",
+    "hamiltonian": "move all smooth continuous nodes at once along their gradient",
+    "marginal": "sum finite discrete nodes out of the Hamiltonian update",
+    "standardise": "partly non-centre hierarchical nodes in the Hamiltonian update",
+    "trial": "try both plans during adaptation and keep the better; without it the Hamiltonian one is kept",
+}
