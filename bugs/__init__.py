@@ -6,7 +6,10 @@ from typing import Any
 # A module is imported when one of its names is first used, so that `import bugs` and `bugs --help` are instant.
 _EXPORTS = {
     "bugs.errors": "BugsError BugsWarning",
-    "bugs.fronts.rjags": "jags_model adapt update coda_samples jags_samples coef state variable_names list_samplers",
+    "bugs.fronts.rjags": """jags_model adapt update coda_samples jags_samples recompile coef state variable_names
+        list_samplers""",
+    "bugs.library": """distribution function elementwise Family Counts PositiveReals Real Positive Nonnegative
+        Probability Count Vector PositiveVector Weights Increasing Matrix PositiveDefinite Array""",
     "bugs.fronts.dic": "dic_samples diffdic",
     "bugs.fronts.settings": """read_jagsdata read_bugsdata load_module unload_module list_modules list_factories
         set_factory parallel_seeds jags_version""",

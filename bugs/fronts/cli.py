@@ -1,5 +1,7 @@
 """The `bugs` command."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -69,5 +71,8 @@ def cli() -> None:
 def main() -> None:
     # Chains have their own threads, and starting a pool of BLAS threads would only delay the import of NumPy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Collecting less often, and not at exit, saves about 0.2 s.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Left on, click would expand the * and [...] in options such as --monitor b[1] as file patterns on Windows.
     cli(prog_name="bugs", windows_expand_args=False)

@@ -5,13 +5,14 @@ import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 
 from bugs.coda import Samples
 from bugs.errors import BugsError, BugsWarning, Source
-from bugs.formats import as_dataset, read_source
+from bugs.formats import Dataset, as_dataset, read_source
 from bugs.fronts.inits import generator_inits, inits_by_chain, set_inits
 from bugs.fronts.monitors import KINDS, monitor_array, variable_of
 from bugs.fronts.progress import progress_bars
@@ -25,8 +26,29 @@ ModelFile = str | os.PathLike[str] | IO[str] | Source
 class JagsModel(Model):
     """A model with the methods that rjags gives one."""
 
+    n_adapt = 0
+
+    def recompile(self) -> None:
+        """Build the model again at its current values, count iterations from 0, and adapt for as long as at first."""
+        program, starts = self.program, state(self, internal=True)
+        settled = replace(program, data=())  # what the data block made is among the data by now
+        super().__init__(settled, self.dataset, n_chains=self.n_chains, without=self.without, threads=self.threads)
+        self.program = program
+        self.start([as_dataset(values) for values in starts], self.n_adapt, quiet=False)
+
+    def start(self, starts: list[Dataset], n_adapt: int, quiet: bool) -> None:
+        for chain, values in enumerate(starts):
+            set_inits(self, values, chain)
+        self.initialize()
+        self.n_adapt = n_adapt
+        adapt(self, n_adapt, progress_bar=not quiet)
+
     def nchain(self) -> int:
         return self.n_chains
+
+    def state(self, chain: int | None = None, *, internal: bool = False) -> Any:
+        """Every chain's values, as in rjags; or those of one chain, counted from 0."""
+        return state(self, internal) if chain is None else super().state(chain)
 
     def iter(self) -> int:
         return self.iteration
@@ -81,11 +103,11 @@ def jags_model(
         without=_listed(without),
         threads=None if threads is None else whole_number("threads", threads, 1),
     )
-    for chain, values in enumerate(starts):
-        set_inits(model, values, chain)
-    model.initialize()
-    adapt(model, n_adapt, progress_bar=not quiet)
+    model.start(starts, n_adapt, quiet)
     return model
+
+
+recompile = JagsModel.recompile
 
 
 def adapt(model: Model, n_iter: int, end_adaptation: bool = False, *, progress_bar: bool | str = True) -> bool:
@@ -184,13 +206,20 @@ def recording(
     n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
     if thin > n_iter:
         raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
-    known = _known(model, requests)
-    model.update(thin - 1)
     monitors: list[Monitor] = []
+    unknown: list[UnknownVariable] = []
     try:
-        for request, kind in known:
-            monitors.append(model.set_monitor(request, thin, kind))
-        update(model, n_iter - n_iter % thin - (thin - 1), progress_bar=progress_bar)
+        for request, kind in dict.fromkeys(requests):
+            try:
+                monitors.append(model.set_monitor(request, thin, kind))
+                monitors[-1].start += thin - 1
+            except UnknownVariable as error:
+                unknown.append(error)
+        if not monitors:
+            raise unknown[0] if unknown else BugsError("name at least one variable to monitor")
+        for mistake in unknown:  # as in rjags, the other names are still worth the run
+            warnings.warn(str(mistake), BugsWarning, stacklevel=4)
+        update(model, n_iter - n_iter % thin, progress_bar=progress_bar)
         for note in model.notes():
             warnings.warn(note, BugsWarning, stacklevel=4)
         yield monitors
@@ -216,22 +245,6 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
     if not isinstance(value, numbers.Real) or not float(value) >= least or value % 1:
         raise BugsError(f"{name} = {value!r} must be a whole number, at least {least}")
     return int(value)  # type: ignore[call-overload]
-
-
-def _known(model: Model, requests: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """The requests that name a variable. As in rjags, an unknown name only warns, unless there is no other."""
-    known, errors = [], []
-    for request, kind in dict.fromkeys(requests):
-        try:
-            model.clear_monitor(model.set_monitor(request, 1, kind))
-            known.append((request, kind))
-        except UnknownVariable as error:
-            errors.append(error)
-    if not known:
-        raise errors[0] if errors else BugsError("name at least one variable to monitor")
-    for unknown in errors:
-        warnings.warn(str(unknown), BugsWarning, stacklevel=5)
-    return known
 
 
 def _without_repeats(samples: Samples, shapes: dict[str, tuple[int, ...]]) -> Samples:

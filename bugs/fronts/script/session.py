@@ -27,6 +27,10 @@ MAX_SCRIPT_DEPTH = 20
 FATAL = {"model_in", "compile", "parameters_in", "initialize", "adapt", "autoadapt", "update", "monitor", "monitor_set"}
 
 
+class _OutOfOrder(BugsError):
+    """A command that came too early or too late, and did nothing."""
+
+
 class Session:
     """Has a method for each command, of the same name, that takes the command's arguments and options."""
 
@@ -97,7 +101,7 @@ class Session:
         except BugsError as error:
             if error.position is None and command.name not in ("initialize", "adapt", "autoadapt", "update"):
                 error.position = parser.position
-            if self.interactive and command.name in FATAL and self.model:
+            if self.interactive and command.name in FATAL and self.model and not isinstance(error, _OutOfOrder):
                 self.model_clear()
             raise
 
@@ -109,7 +113,7 @@ class Session:
     def _running(self, action: str) -> Model:
         model = self._compiled(action)
         if not self.initialized:
-            raise BugsError(f"Can't {action}. Model not initialized", hint="initialize comes first")
+            raise _OutOfOrder(f"Can't {action}. Model not initialized", hint="initialize comes first")
         return model
 
     # The model and its data
@@ -158,7 +162,7 @@ class Session:
     def parameters_in(self, path: str, chain: int | None = None) -> None:
         model = self._compiled("set initial values")
         if self.initialized:
-            raise BugsError("Model is already initialized", hint="parameters in goes between compile and initialize")
+            raise _OutOfOrder("Model is already initialized", hint="parameters in goes between compile and initialize")
         say(f"Reading parameter file {path}")
         inits = read_data(path)
         for index in range(model.n_chains) if chain is None else [_chain_index(model, chain)]:
