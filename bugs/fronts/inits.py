@@ -13,10 +13,17 @@ from bugs.formats import Dataset, as_dataset
 from bugs.model import Model
 
 GENERATOR = "bugs::Generator"
+MAX_CHAINS = 10_000
+
+
+def check_chain_count(n_chains: int) -> None:
+    if not 1 <= n_chains <= MAX_CHAINS:
+        raise BugsError(f"cannot run {n_chains:,} chains", hint=f"ask for 1 to {MAX_CHAINS:,}; 4 are usually enough")
 
 
 def inits_by_chain(inits: Any, n_chains: int) -> list[Dataset]:
     """From one set of values for all chains, a list with a set for each, or a function that makes a set."""
+    check_chain_count(n_chains)
     if callable(inits):
         return [as_dataset(_call(inits, chain + 1)) for chain in range(n_chains)]
     given = [as_dataset(values) for values in (inits if isinstance(inits, list | tuple) and inits else [inits])]

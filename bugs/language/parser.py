@@ -14,6 +14,8 @@ from bugs.language.mistakes import syntax_error
 from bugs.language.syntax import Dialect, Program, Variable
 from bugs.language.tree import build
 
+REQUEST = "request"  # what messages call the text given to parse_variable
+
 
 def parse(source: Source, dialect: Dialect | None = None, *, winbugs_data: bool = False) -> Program:
     """The model as its dialect reads it. With no dialect given, the model and the format of its data tell which."""
@@ -30,7 +32,7 @@ def parse(source: Source, dialect: Dialect | None = None, *, winbugs_data: bool 
 def parse_variable(text: str) -> Variable:
     """A request for a variable or a part of one, such as `b` or `b[1:2,3]`."""
     try:
-        return _read(Source("request", text), "variable")[0]
+        return _read(Source(REQUEST, text), "variable")[0]
     except BugsError:
         raise BugsError(f"{text!r} is not the name of a variable", hint="write b, b[2] or b[1:2,3]") from None
 

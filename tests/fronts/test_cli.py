@@ -57,6 +57,7 @@ def test_check_reports_the_mistakes_of_every_file(folder, command):
         (["rnu"], 2, "did you mean run?"),
         (["m.bug"], 1, "bugs run m.bug"),
         (["absent.cmd"], 1, "cannot read absent.cmd"),
+        (["run", *MODEL, "--chains", "1000000000"], 1, "1 to 10,000"),
         (["run", *MODEL, "--iter", "0"], 2, "--iter"),
         (["run", *MODEL, "--iter", "5", "--thin", "6"], 1, "keeps none"),
         (["run", *MODEL, "--monitor", "muu"], 1, "did you mean mu?"),

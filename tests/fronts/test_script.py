@@ -152,3 +152,8 @@ def test_scripts_run_scripts(folder, script):
 
 def test_a_script_that_runs_itself_is_stopped(script):
     assert "more than 20 deep" in script("run s.cmd").stderr
+
+
+def test_a_subset_out_of_range_points_at_the_script(script):
+    result = script(START + "initialize\nmonitor b[3,1]\n")
+    assert result.exit_code == 1 and "s.cmd:5:1" in result.stderr and "b[3,1] is out of range" in result.stderr

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from bugs.errors import BugsError, Source
@@ -43,7 +45,7 @@ def expression(text, dialect="jags"):
     ],
 )
 def test_expressions(text, tree):
-    assert spelled(expression(text)) == tree
+    assert spelled(expression(text)) == spelled(pickle.loads(pickle.dumps(expression(text)))) == tree
 
 
 @pytest.mark.parametrize(
@@ -82,8 +84,8 @@ def test_positions_count_lines_inside_comments():
     assert (target.position.line, target.position.column, target.position.length) == (4, 3, 7)
 
 
-def test_a_long_sum_is_not_nesting():
-    node, terms = expression(" + ".join(["x"] * 5000), None), 1
+def test_a_long_sum_parses_and_pickles():
+    node, terms = pickle.loads(pickle.dumps(expression(" + ".join(["x"] * 5000), None))), 1
     while isinstance(node, Call):
         node, terms = node.arguments[0], terms + 1
     assert terms == 5000
@@ -91,7 +93,7 @@ def test_a_long_sum_is_not_nesting():
 
 @pytest.mark.parametrize(("opening", "closing"), [("f(", ")"), ("x[", "]"), ("-", ""), ("2^", ""), ("1+(", ")")])
 def test_nesting_is_limited(opening, closing):
-    expression(opening * 100 + "1" + closing * 100)
+    pickle.dumps(expression(opening * 100 + "1" + closing * 100))
     with pytest.raises(BugsError, match="more than 100 levels"):
         expression(opening * 3000 + "1" + closing * 3000)
 

@@ -11,7 +11,7 @@ import numpy as np
 from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats import Dataset, as_dataset, read_data, read_source, write_dump
 from bugs.fronts.console import report, say
-from bugs.fronts.inits import generator_inits, is_seeded, set_inits
+from bugs.fronts.inits import check_chain_count, generator_inits, is_seeded, set_inits
 from bugs.fronts.modules import JAGS_VERSION, Modules
 from bugs.fronts.monitors import KINDS, variable_of
 from bugs.fronts.progress import Progress, progress_bars
@@ -19,12 +19,15 @@ from bugs.fronts.script import files
 from bugs.fronts.script.parser import ScriptParser
 from bugs.fronts.script.stars import MAX_WIDTH, Stars
 from bugs.language import parse
+from bugs.language.parser import REQUEST
 from bugs.language.syntax import Dialect
 from bugs.model import Model, Monitor, UnknownVariable
 
 MAX_SCRIPT_DEPTH = 20
+# An error in these is about the model, not about the line of the script.
+SAMPLING = {"initialize", "adapt", "autoadapt", "update"}
 # As in JAGS, an error in these deletes the model, so that a program which feeds commands sees every later one fail.
-FATAL = {"model_in", "compile", "parameters_in", "initialize", "adapt", "autoadapt", "update", "monitor", "monitor_set"}
+FATAL = {"model_in", "compile", "parameters_in", "monitor", "monitor_set", *SAMPLING}
 
 
 class _OutOfOrder(BugsError):
@@ -99,7 +102,7 @@ class Session:
         try:
             getattr(self, command.name)(*command.arguments, **command.options)
         except BugsError as error:
-            if error.position is None and command.name not in ("initialize", "adapt", "autoadapt", "update"):
+            if error.position.source.name == REQUEST if error.position else command.name not in SAMPLING:
                 error.position = parser.position
             if self.interactive and command.name in FATAL and self.model and not isinstance(error, _OutOfOrder):
                 self.model_clear()
@@ -145,8 +148,7 @@ class Session:
     def compile(self, nchains: int = 1) -> None:
         if self.source is None:
             raise BugsError("Nothing to compile", hint="read a model first: model in FILE")
-        if nchains < 1:
-            raise BugsError("there must be at least one chain")
+        check_chain_count(nchains)
         self._forget_model()
         say("Compiling model graph\n   Resolving undeclared variables\n   Allocating nodes")
         program = parse(self.source, self.dialect, winbugs_data=self.data.winbugs)
