@@ -183,7 +183,7 @@ def mass(x: float) -> float:
     return elementary.exp(x if x == x else -inf)
 
 
-@reduction(cost=0.5)
+@reduction(cost=0.5, partials=lambda adjoint, *_: adjoint[..., None])
 def total(memory: Floats, args: Ints, n: int) -> float:
     """The sum of a distribution's weights. The rewriter turns it into 1 for a simplex, and else into a plain sum."""
     result = 0.0

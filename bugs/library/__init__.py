@@ -4,6 +4,26 @@ Axis 0 of every argument and result is the lanes (1 or L, broadcast), and the ot
 """
 # ruff: noqa: F401
 
+from bugs.algebra.expr import Expr, select, stack
+from bugs.algebra.ops import elementwise
+from bugs.algebra.primitives import (
+    equal,
+    exp,
+    expm1,
+    floor,
+    ifelse,
+    ilogit,
+    log,
+    log1p,
+    log_sum_exp,
+    maximum,
+    minimum,
+    require_nonnegative,
+    require_positive,
+    softplus,
+    sqrt,
+    square,
+)
 from bugs.language.syntax import Dialect
 from bugs.library import (
     array_functions,
@@ -19,10 +39,39 @@ from bugs.library import (
     spatial,
 )
 from bugs.library.distribution_entry import DISTRIBUTIONS, WINBUGS_DISTRIBUTIONS, Distribution, distribution
-from bugs.library.draws import beta, categorical, dirichlet, gaussian_draw, normal, standard_gamma, wishart
+from bugs.library.draws import (
+    beta,
+    binomial,
+    categorical,
+    dirichlet,
+    exponential,
+    gaussian_draw,
+    normal,
+    poisson,
+    standard_gamma,
+    uniform,
+    wishart,
+)
+from bugs.library.family import Counts, Family, PositiveReals
 from bugs.library.function_entry import FUNCTIONS, WINBUGS_FUNCTIONS, Function, function
-from bugs.library.parameters import ShapeError
-from bugs.library.special import absolute, log_phi, loggam, phi
+from bugs.library.matrices import cholesky, inverse, logdet
+from bugs.library.parameters import (
+    Array,
+    Count,
+    Increasing,
+    Matrix,
+    Nonnegative,
+    Positive,
+    PositiveDefinite,
+    PositiveVector,
+    Probability,
+    Real,
+    ShapeError,
+    Vector,
+    Weights,
+)
+from bugs.library.scalar_functions import cos, sin
+from bugs.library.special import absolute, log1mexp, log_phi, loggam, logit, phi
 
 _COPY = "draw a copy of the node from the same distribution"
 _DENSE = "build the covariance matrix and use dmnorm.vcov"

@@ -385,7 +385,7 @@ class Beta(Family):
 
 @distribution("dunif")
 class Uniform(Family):
-    """Uniform from lower to upper."""
+    """Uniform from lower to upper, which must be greater."""
 
     lower: Real
     upper: Real

@@ -104,7 +104,7 @@ def _wishart_base(x: Expr, k: Expr) -> Expr:
 
 @distribution("dwish")
 class Wishart(DefiniteMatrices):
-    """Wishart on k degrees of freedom, with mean k inverse(R)."""
+    """Wishart with mean k inverse(R). Its degrees of freedom k must exceed the number of rows less 1."""
 
     R: PositiveDefinite
     k: Positive

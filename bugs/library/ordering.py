@@ -52,9 +52,12 @@ def rank(vector: Expr) -> Expr:
     return order(order(vector))
 
 
-@array(cost=1, keeps_whole=True, partials=lambda adjoint, *_: running_total(adjoint[..., ::-1])[..., ::-1])
+@array(cost=1, keeps_whole=True)
 def running_total(memory: Floats, args: Ints, n: int, out: Floats) -> None:
     reached = 0.0
     for k in range(n):
         reached += memory[args[k]]
         out[k] = reached
+
+
+running_total.derivative(lambda adjoint, *_: running_total(adjoint[..., ::-1])[..., ::-1])

@@ -58,7 +58,7 @@ def trunc(x: float) -> float:
 
 
 @function("sin")
-@elementwise(range=(-1, 1), partials=lambda _, x: (cos(x),))
+@elementwise(range=(-1, 1))
 def sin(x: float) -> float:
     """Sine."""
     return math.sin(x)
@@ -71,6 +71,7 @@ def cos(x: float) -> float:
     return math.cos(x)
 
 
+sin.derivative(lambda _, x: (cos(x),))
 function("tan", doc="Tangent.")(lambda x: sin(x) / cos(x))
 
 

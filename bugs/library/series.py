@@ -35,6 +35,7 @@ def log_series(term: Any) -> Any:
     """(first, last, *parameters) -> log of the sum of `exp(term(j, *parameters))`, which has one peak in j."""
 
     def log_sum(first: float, last: float, *parameters: float) -> float:
+        first, last = np.ceil(first), np.floor(last)
         if not first <= last:
             return -inf if first > last else nan
         rising, peak, step = first - 1.0, min(last, 1e15), 1.0
@@ -45,7 +46,7 @@ def log_series(term: Any) -> Any:
         largest, total = term(peak, *parameters), 1.0
         for direction in (-1.0, 1.0):
             j, share = peak + direction, 1.0
-            while first <= j <= last and share > 1e-18 and abs(largest) < inf:
+            while first <= j <= last and share > 1e-18 and abs(largest) < 1e13:  # else rounding hides the rest
                 share = math.exp(term(j, *parameters) - largest) if abs(j - peak) < MOST_TERMS else nan
                 total += share
                 j += direction
@@ -86,6 +87,8 @@ def _(value: Expr, b: Expr, z: Expr) -> tuple[Expr, ...]:
 @subroutine
 def _noncentral_gamma_odds(log_x: float, a: float, rate: float) -> float:
     """Of a gamma whose shape is a plus a Poisson count."""
+    if not rate < 1e8:
+        return nan
     return _gamma_mixture(0.0, inf, -1.0, log_x, a, rate) - _gamma_mixture(0.0, inf, 1.0, log_x, a, rate)
 
 

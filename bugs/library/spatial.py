@@ -84,7 +84,7 @@ class Links(NamedTuple):
         matrix = coo_array((self.weight, (self.area, self.neighbour)), (self.areas, self.areas))
         return csgraph.connected_components(matrix != 0, return_labels=False)
 
-    def eigenvalues(self) -> NDArray[np.float64]:
+    def eigenvalues(self) -> NDArray[np.floating]:
         return np.linalg.eigvalsh(self.dense())
 
     def dense(self) -> NDArray[np.float64]:

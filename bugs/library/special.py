@@ -70,7 +70,7 @@ def _rising(x: float) -> tuple[float, float]:
     return a * b, (2.0 * x + 7.0) * ((2.0 * u + 6.0) * b + (2.0 * u + 22.0) * a)
 
 
-@elementwise(simd=True, cost=2.8, range=(-0.1215, inf), partials=lambda _, x: (digamma(x),))
+@elementwise(simd=True, cost=2.3, range=(-0.1215, inf))
 def loggam(x: float) -> float:
     """The log of the gamma function, for x > 0."""
     z = x + 8.0 if x < 8.0 else x
@@ -85,7 +85,7 @@ def loggam(x: float) -> float:
     return result if x > 0.0 else pole
 
 
-@elementwise(simd=True, cost=2)
+@elementwise(simd=True, cost=1.5)
 def digamma(x: float) -> float:
     z = x + 8.0 if x < 8.0 else x
     r = 1.0 / z
@@ -95,6 +95,9 @@ def digamma(x: float) -> float:
     product, slope = _rising(x)
     result = elementary.log(z) - 0.5 * r - series - (slope / product if x < 8.0 else 0.0)
     return result if x >= 0.0 else nan
+
+
+loggam.derivative(lambda _, x: (digamma(x),))
 
 
 def log_beta(a: Operand, b: Operand) -> Expr:
@@ -116,26 +119,26 @@ def _mills(z: float) -> float:
     return 0.5 if z == 0.0 else (odd * t + even) * r
 
 
+@elementwise(simd=True, cost=3, range=(-inf, 0), partials=lambda value, x: (exp(log_bell(x) - value),))
+def log_phi(x: float) -> float:
+    ratio = _mills(abs(x))
+    tail = ratio * elementary.exp(-0.5 * x * x)
+    rest = 1.0 - tail
+    return elementary.log(ratio if x < 0.0 else rest) - (0.5 * x * x if x < 0.0 else (rest - 1.0) + tail)
+
+
 @elementwise(
     simd=True,
-    cost=2.2,
+    cost=1.7,
     range=(0, 1),
     partials=lambda _, x: (exp(log_bell(x)),),
-    logarithm=lambda x: log_phi(x),
+    logarithm=log_phi,
     log_complement=lambda x: log_phi(-x),
 )
 def phi(x: float) -> float:
     """The standard normal cdf."""
     tail = _mills(abs(x)) * elementary.exp(-0.5 * x * x)
     return tail if x < 0.0 else 1.0 - tail
-
-
-@elementwise(simd=True, cost=3.8, range=(-inf, 0), partials=lambda value, x: (exp(log_bell(x) - value),))
-def log_phi(x: float) -> float:
-    ratio = _mills(abs(x))
-    tail = ratio * elementary.exp(-0.5 * x * x)
-    rest = 1.0 - tail
-    return elementary.log(ratio if x < 0.0 else rest) - (0.5 * x * x if x < 0.0 else (rest - 1.0) + tail)
 
 
 def log_bell(x: Expr) -> Expr:
@@ -146,7 +149,7 @@ def log_bell(x: Expr) -> Expr:
 scalar_log_phi = log_phi.scalar
 
 
-@elementwise(cost=60, partials=lambda value, t: (exp(-softplus(t) - softplus(-t) - log_bell(value)),))
+@elementwise(cost=120, partials=lambda value, t: (exp(-softplus(t) - softplus(-t) - log_bell(value)),))
 def normal_quantile(log_odds: float) -> float:
     """Abramowitz and Stegun's 26.2.23, polished by Newton's method on the log of the smaller tail."""
     log_tail = -abs(log_odds) - math.log1p(math.exp(-abs(log_odds)))

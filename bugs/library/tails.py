@@ -7,6 +7,7 @@ from collections.abc import Callable
 from math import inf, nan
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import get_cython_function_address
 
@@ -51,12 +52,16 @@ def tail_odds(log_tail: float) -> float:
 @subroutine
 def _lower_fraction(x: float, a: float, b: float) -> float:
     """log of the continued fraction of the incomplete beta (DLMF 8.17.22), or for b = inf of the gamma's."""
-    terms, value = 60, 1.0
-    for m in range(terms, -1, -1):
+    value, top, bottom = 1.0, 0.0, 1.0  # the last convergent but one, over the last denominator
+    for m in range(500):
+        odd = -(a + m) / (a + 2 * m) * (a + b + m if b < inf else 1.0) * x / (a + 2 * m + 1)
         even = (m + 1) * (b - m - 1 if b < inf else 1.0) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
-        odd = -(a + m) * (a + b + m if b < inf else 1.0) * x / ((a + 2 * m) * (a + 2 * m + 1))
-        value = 1.0 + odd / (1.0 + even / value)
-    return -math.log(value)
+        top, bottom = value + odd * top, 1.0 + odd * bottom
+        scale = 1.0 / (bottom + even)
+        before, value, top, bottom = value, (top + even * value) * scale, top * scale, bottom * scale
+        if not abs(value - before) > 4e-16 * value:
+            break
+    return math.log(value)
 
 
 @subroutine
@@ -82,7 +87,7 @@ def gamma_odds(log_x: float, a: float) -> float:
 @subroutine
 def _log_beta_tail(logit_x: float, a: float, b: float) -> float:
     x = 1.0 / (1.0 + math.exp(-logit_x))
-    tail = _betainc(a, b, x, 0) if x > UNDERFLOW else 0.0
+    tail = _betainc(a, b, x, 0) if x > UNDERFLOW and a + b > 200.0 else 0.0  # the fraction is quicker for small shapes
     if tail > UNDERFLOW:
         return math.log(tail)
     constant = math.lgamma(a + b) - math.lgamma(a + 1.0) - math.lgamma(b)
@@ -92,7 +97,7 @@ def _log_beta_tail(logit_x: float, a: float, b: float) -> float:
 @subroutine
 def beta_odds(logit_x: float, a: float, b: float) -> float:
     if not (0.0 < a < LARGEST_SHAPE and 0.0 < b < LARGEST_SHAPE):
-        return nan
+        return inf if b == inf else nan
     if not abs(logit_x) < inf:
         return logit_x
     if logit_x < math.log((a + 1.0) / (b + 1.0)):
@@ -105,20 +110,23 @@ def real_solver(odds: Any) -> Any:
 
     def solve(target: float, start: float, step: float, *parameters: float) -> float:
         b, miss_b = start, odds(start, *parameters) - target
-        if not abs(target) < inf or miss_b != miss_b:
-            return target if odds(start, *parameters) == odds(start, *parameters) else nan
+        if not abs(target) < inf:
+            return target
         a, miss_a = b, miss_b
         step = -step if miss_b > 0.0 else step
         while miss_b * step < 0.0 and abs(b) < inf:
             a, miss_a, b, step = b, miss_b, b + step, 2.0 * step
             miss_b = odds(b, *parameters) - target
-        for attempt in range(200):  # the Illinois method, with halving where that is slow
-            if not (abs(miss_b) > 1e-14 and abs(b - a) > 4e-16 * abs(b)):
+        for attempt in range(200):  # false position after Anderson and Björck, with halving where that is slow
+            if not (abs(miss_b) > 5e-14 * (1.0 + abs(target)) and abs(b - a) > 4e-16 * abs(b)):
                 break
             x = b - miss_b * (b - a) / (miss_b - miss_a)
+            if x == b and abs(miss_b) < 1e-9 * (1.0 + abs(target)):
+                break
             x = x if min(a, b) < x < max(a, b) and (attempt < 12 or attempt % 2) else 0.5 * (a + b)
             miss = odds(x, *parameters) - target
-            a, miss_a = (b, miss_b) if miss * miss_b < 0.0 else (a, 0.5 * miss_a)
+            shrink = 1.0 - miss / miss_b
+            a, miss_a = (b, miss_b) if shrink > 1.0 else (a, miss_a * (shrink if shrink > 0.1 else 0.5))
             b, miss_b = x, miss
         return b if miss_b == miss_b else nan
 
@@ -132,7 +140,7 @@ def count_solver(odds: Any) -> Any:
         if not (abs(target) < inf and lower <= upper and abs(start) < LARGEST_SHAPE):
             return lower if target == -inf else upper if target == inf else nan
         target -= 1e-11 * (1.0 + abs(target))  # so that the quantile undoes the cdf despite rounding
-        short, enough, x, step = lower - 1.0, upper, start // 1.0, 1.0
+        short, enough, x, step = np.ceil(lower) - 1.0, np.floor(upper), np.floor(start), 1.0
         while enough - short > 1.0:
             x = x if short < x < enough else short + step if enough == inf else (short + enough) // 2.0
             reached = odds(x, *parameters)
@@ -178,7 +186,7 @@ def _(value: Expr, log_x: Expr, a: Expr) -> tuple[Expr, ...]:
     return odds_slope(value, a * log_x - exp(log_x) - loggam(a)), slope(gamma_log_odds, (log_x, a), 1)
 
 
-@elementwise(cost=250)
+@elementwise(cost=150)
 def beta_log_odds(logit_x: float, a: float, b: float) -> float:
     return beta_odds(logit_x, a, b)
 
@@ -192,7 +200,7 @@ def _(value: Expr, logit_x: Expr, a: Expr, b: Expr) -> tuple[Expr, ...]:
 _solve_gamma, _solve_beta = real_solver(gamma_odds), real_solver(beta_odds)
 
 
-@elementwise(cost=900, partials=implicit(gamma_log_odds))
+@elementwise(cost=3000, partials=implicit(gamma_log_odds))
 def gamma_log_quantile(log_odds: float, a: float) -> float:
     return _solve_gamma(log_odds, math.log(a), 1.0 / math.sqrt(a), a)
 

@@ -102,7 +102,7 @@ class _ForgivingCache(FunctionCache):
         with contextlib.suppress(OSError):
             try:
                 yield
-            except (EOFError, pickle.UnpicklingError):
+            except (EOFError, pickle.UnpicklingError, ImportError):  # the last: a user's module has moved
                 self.flush()
 
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
+
+intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
 
 Floats = Any  # a pointer to float64
 Ints = Any  # a pointer to int32
