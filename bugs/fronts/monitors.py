@@ -1,12 +1,11 @@
 """What the fronts share about monitors."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from bugs.model import Monitor
+from bugs.coda import Samples
+from bugs.model import Model, Monitor
 
 KINDS = ("trace", "mean", "variance")
 
@@ -15,7 +14,7 @@ def variable_of(request: str) -> str:
     return request.partition("[")[0].strip()
 
 
-def monitor_array(monitor: "Monitor") -> tuple[np.ndarray, list[str]]:
+def monitor_array(monitor: Monitor) -> tuple[np.ndarray, list[str]]:
     """The record as JAGS lays it out, (*shape, iteration, chain), and the name of each axis.
 
     Only a trace has the iteration axis, a pooled monitor has no chain axis, a subset has no extents of 1,
@@ -30,3 +29,22 @@ def monitor_array(monitor: "Monitor") -> tuple[np.ndarray, list[str]]:
     values = values.reshape((*shape, *by_scalar.shape[1:]), order="F")
     axes = [""] * len(shape) + ["iteration"] * traced
     return (values[..., 0], axes) if monitor.pooled else (values, [*axes, "chain"])
+
+
+def as_samples(model: Model, monitors: list[Monitor], na_rm: bool = True) -> Samples:
+    """Traces of the same iterations side by side. A scalar that several of them hold appears once."""
+    shapes = {monitor.request: monitor.shape for monitor in monitors if monitor.request in model.shapes}
+    names, parts = [], []
+    for monitor in monitors:
+        own_names, draws = monitor.names, monitor.draws
+        if not na_rm and monitor.request in shapes and len(own_names) < math.prod(monitor.shape):
+            cells = np.ndindex(monitor.shape[::-1])
+            own_names = [f"{monitor.request}[{','.join(str(i + 1) for i in cell[::-1])}]" for cell in cells]
+            draws = monitor_array(monitor)[0].T.reshape(*draws.shape[:2], -1)
+        names += own_names
+        parts.append(draws.repeat(model.n_chains, axis=0) if monitor.pooled else draws)
+    draws = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+    columns = {name: column for column, name in enumerate(names)}
+    if len(columns) < len(names):
+        draws = draws[:, :, list(columns.values())]
+    return Samples(draws, list(columns), monitors[0].start, monitors[0].thin, shapes=shapes)

@@ -14,7 +14,7 @@ from bugs.coda import Samples
 from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats import Dataset, as_dataset, read_source
 from bugs.fronts.inits import generator_inits, inits_by_chain, set_inits
-from bugs.fronts.monitors import KINDS, monitor_array, variable_of
+from bugs.fronts.monitors import KINDS, as_samples, monitor_array, variable_of
 from bugs.fronts.progress import progress_bars
 from bugs.language import parse
 from bugs.language.syntax import Dialect
@@ -130,19 +130,21 @@ def update(model: Model, n_iter: int = 1, *, progress_bar: bool | str = True) ->
 
 
 def coda_samples(
-    model: Model, variable_names: str | Iterable[str], n_iter: int, thin: int = 1, *, progress_bar: bool | str = True
+    model: Model,
+    variable_names: str | Iterable[str],
+    n_iter: int,
+    thin: int = 1,
+    na_rm: bool = True,
+    *,
+    progress_bar: bool | str = True,
 ) -> Samples:
-    """Run `n_iter` iterations and keep every `thin`-th draw of the named variables or subsets, sorted by name."""
+    """Run `n_iter` iterations and keep every `thin`-th draw of the named variables or subsets, sorted by name.
+
+    Without `na_rm`, the undefined cells of whole variables are kept too, as NaN.
+    """
     requests = [(request, "trace") for request in sorted(_listed(variable_names), key=variable_of)]
     with recording(model, requests, n_iter, thin, progress_bar) as monitors:
-        names = [name for monitor in monitors for name in monitor.names]
-        parts = [
-            np.broadcast_to(m.draws, (model.n_chains, *m.draws.shape[1:])) if m.pooled else m.draws for m in monitors
-        ]
-        draws = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
-        shapes = {monitor.request: monitor.shape for monitor in monitors if monitor.request in model.shapes}
-        samples = Samples(draws, names, monitors[0].start, monitors[0].thin, shapes=shapes)
-    return samples if len(set(names)) == len(names) else _without_repeats(samples, shapes)
+        return as_samples(model, monitors, na_rm)
 
 
 def jags_samples(
@@ -245,13 +247,6 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
     if not isinstance(value, numbers.Real) or not float(value) >= least or value % 1:
         raise BugsError(f"{name} = {value!r} must be a whole number, at least {least}")
     return int(value)  # type: ignore[call-overload]
-
-
-def _without_repeats(samples: Samples, shapes: dict[str, tuple[int, ...]]) -> Samples:
-    columns = {name: column for column, name in enumerate(samples.names)}
-    return Samples(
-        samples.draws[:, :, list(columns.values())], list(columns), samples.start, samples.thin, shapes=shapes
-    )
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

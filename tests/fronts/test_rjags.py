@@ -51,6 +51,13 @@ def test_names_are_sorted_and_unknown_or_repeated_ones_dropped(model):
     assert samples.draws[0, 0, :3].tolist() == [11, 12, 13]
 
 
+def test_undefined_cells_can_be_kept():
+    model = bugs.jags_model(code="model { x[2, 1] <- 21 x[1, 2] <- 12 }", n_chains=2)
+    samples = bugs.coda_samples(model, "x", 3, na_rm=False)
+    assert samples.names == ["x[1,1]", "x[2,1]", "x[1,2]", "x[2,2]"]
+    assert np.array_equal(samples.draws[1, 2], [np.nan, 21, 12, np.nan], equal_nan=True)
+
+
 def test_jags_samples(model):
     arrays = bugs.jags_samples(model, ["b", "gap", "mu"], 5)
     assert {name: array.shape for name, array in arrays.items()} == {
