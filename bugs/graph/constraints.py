@@ -126,4 +126,5 @@ def _solve(
     rest = weights / -weights[chosen][owner]
     rest[chosen] = 0
     solved = Expr(builder.sums(len(sums), owner, terms, rest), builder) - graph.value[sums] / weights[chosen]
+    builder.redirect(sums[ready], builder.constants(np.zeros(ready.sum())))  # the simplifier need not see the cancelling
     return terms[chosen][ready], solved.array[ready]

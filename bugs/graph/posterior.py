@@ -15,6 +15,7 @@ from bugs.graph.censoring import with_censoring
 from bugs.graph.constraints import Constraints, find_constraints, is_sum
 from bugs.graph.dag import Dag
 from bugs.graph.stochastics import Stochastics, are_nodes
+from bugs.library.special import loggam, sampled_loggam
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,7 @@ def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     parts = [term for _, term in _log_factors(factors, integrated, builder)]
     total = concatenate([Expr([0.0]), *parts, *extra]).sum().nodes(builder)
     graph, (total,) = rewrite(*builder.finish(total), supports)
+    graph.op[graph.op == loggam.code] = sampled_loggam.code
     possible = graph.op[total] != CONSTANT or np.isfinite(graph.value[total])
     return Posterior(dag, factors, integrated, forward, constraints, free, supports, as_density(graph, total), possible)
 

@@ -99,6 +99,17 @@ def digamma(x: float) -> float:
 
 loggam.derivative(lambda _, x: (digamma(x),))
 
+LARGEST_SHAPE = 1e11
+_loggam = loggam.scalar
+
+
+@elementwise(simd=True, cost=loggam.cost, range=loggam.range, partials=loggam.partials)
+def sampled_loggam(x: float) -> float:
+    """loggam in a density that is being sampled. Beyond the limit, differences of it are rounding noise that can
+    outweigh any prior, and a chain that jumped there would stay. NaN rejects the jump."""
+    value = _loggam(x)
+    return value if x < LARGEST_SHAPE else nan
+
 
 def log_beta(a: Operand, b: Operand) -> Expr:
     return loggam(a) + loggam(b) - loggam(a + b)

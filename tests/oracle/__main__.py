@@ -25,7 +25,7 @@ def campaign(check, first, count):
             try:
                 tally[check(generate(seed), seed) or "passed"] += 1
             except Overflows:
-                tally["could not be simulated"] += 1
+                tally["beyond the plain evaluator"] += 1
             except Exception as error:  # a crash is a finding like any other
                 tally["failed"] += 1
                 where = " ".join(getattr(error, "__notes__", ()))

@@ -7,6 +7,7 @@ import numpy as np
 from tests.oracle import balance, engine, invariance
 from tests.oracle.case import point
 from tests.oracle.evidence import Fault, retest
+from tests.oracle.laws import Observable
 
 DRAWS = 1000
 
@@ -36,12 +37,18 @@ def check_draws(case, model, known, rng, n, thin=1):
     """
     plain, (seen, hidden) = case.plain, case.split(known)
     computed = {node.name for node in plain.nodes if not node.random}
-    draws = engine.record(model, sorted({*hidden, *computed}) + ["deviance"] * bool(seen), n, thin)
+    observed = [
+        node
+        for node in plain.random_nodes
+        if node.name in seen
+        and not np.isnan(seen[node.name][node.cells]).any()
+        and not isinstance(plain.law(node, known), Observable)
+    ]
+    draws = engine.record(model, sorted({*hidden, *computed}) + ["deviance"] * bool(observed), n, thin)
     state = plain.complete(known | draws)
     invariance.require_possible(plain, state)
     for name in computed:
         require_equal(name, draws[name], state[name])
-    observed = [n for n in plain.random_nodes if n.name in seen and not np.isnan(seen[n.name][n.cells]).any()]
     if observed:
         require_equal("the deviance", draws["deviance"], -2 * sum(plain.term(node, state) for node in observed))
     return balance.p_values(plain, state, hidden, rng)

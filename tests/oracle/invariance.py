@@ -14,6 +14,7 @@ from bugs.formats import as_dataset
 from bugs.language.syntax import Call, Loop, Number, Variable
 from bugs.model import Model
 from tests.oracle import engine
+from tests.oracle.case import Overflows
 from tests.oracle.evidence import Fault
 
 ITERATIONS = 8
@@ -96,6 +97,9 @@ def judge(case, state, rng):
 
 def require_possible(plain, state):
     for node in plain.random_nodes:
-        impossible = plain.term(node, state) == -np.inf
+        density = plain.term(node, state)
+        if (density == np.inf).any():
+            raise Overflows
+        impossible = density == -np.inf
         if impossible.any():
             raise Fault(f"{node} = {state[node.name][node.cells][..., impossible.argmax()]} has zero density in a draw")
