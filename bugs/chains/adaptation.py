@@ -134,7 +134,7 @@ class _Tuner:
             (nodes,) = self.replay(path, snapshots, [path.enter], path.standardised)
             memory[path.observations] = metric.fit_observations(*nodes.swapaxes(0, 1))
         points, slopes = self.replay(path, snapshots, [path.enter, path.differentiate], path.position, path.slopes)
-        usable = np.isfinite(points + slopes).all(axis=1)
+        usable = (abs(points) + abs(slopes) < 1e100).all(axis=1)  # their squares must not overflow
         memory[path.seen] = np.nan
         if not usable.any():
             return

@@ -18,6 +18,8 @@ from bugs.library import Distribution
 Operand = NDArray[Any]  # int32 nodes or float64 numbers; axis 0 is the lanes, or has length 1
 Limits = tuple[Operand | None, Operand | None]
 
+FAINTEST = 1e11  # a truncation that keeps less than exp(-FAINTEST) is impossible: its density would be rounding noise
+
 
 @dataclass(frozen=True, eq=False)
 class Stochastics:
@@ -121,7 +123,8 @@ class Stochastics:
     def _log_kept(self, builder: Builder) -> Expr:
         if all(limit is None for limit in self.truncation):
             return Expr([0.0])
-        return self.distribution.log_mass(*self._pair(self.truncation, builder), *self.arguments(builder))
+        kept = self.distribution.log_mass(*self._pair(self.truncation, builder), *self.arguments(builder))
+        return kept - require_nonnegative(kept + FAINTEST)
 
 
 def are_nodes(operand: Operand) -> bool:
