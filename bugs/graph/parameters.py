@@ -45,6 +45,8 @@ def parameters_of(relation: Stochastic, lanes: Lanes, expressions: Expressions) 
                 hint="distributions do not vectorise: index the parameter inside a loop" if rank == 0 else "",
             )
     try:
-        return values, tuple(distribution.shape(*(value.shape[1:] for value in values)))
+        shape = tuple(distribution.shape(*(value.shape[1:] for value in values)))
+        distribution.check(*values)
+        return values, shape
     except library.ShapeError as error:
         raise BugsError(f"{call.name}: {error}", call.position, label=lanes.label(0)) from None

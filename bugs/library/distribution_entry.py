@@ -45,6 +45,11 @@ class Distribution:
         named = zip(self.parameters, self.domains.values(), shapes)
         return self.family.shape({n: domain.fit(shape, n) for n, domain, shape in named})
 
+    def check(self, *parameters: Expr) -> None:
+        """Raise now any ShapeError that the formulas would raise later."""
+        if self.family.defines("check"):
+            self.make(*parameters).check()
+
     def bounds(self, *parameters: Expr) -> Bounds:
         """The closed support of each element."""
         return self.make(*parameters).support()

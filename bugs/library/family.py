@@ -62,6 +62,10 @@ class Family:
             raise ShapeError(f"every extent must be the same, but {sizes}")
         return tuple(extents) * cls.rank
 
+    def check(self) -> object:
+        """Raise ShapeError for a mistake in parameters that must be data, such as a map."""
+        return None
+
     def support(self) -> Bounds:
         """The least and greatest value of each element."""
         return -inf, inf

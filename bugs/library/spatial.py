@@ -1,7 +1,7 @@
 """Markov random fields: a random walk, and the conditional autoregressions of GeoBUGS."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -85,14 +85,19 @@ class Links(NamedTuple):
         return csgraph.connected_components(matrix != 0, return_labels=False)
 
     def eigenvalues(self) -> NDArray[np.floating]:
-        return np.linalg.eigvalsh(self.dense())
+        return _eigenvalues(self.areas, self.area.tobytes(), self.neighbour.tobytes(), self.weight.tobytes())
 
     def dense(self) -> NDArray[np.float64]:
-        if self.areas > MOST_PROPER_AREAS:
-            raise ShapeError(f"there are {self.areas:,} areas and the limit is {MOST_PROPER_AREAS:,}; use car.normal")
         matrix = np.zeros((self.areas, self.areas))
         np.add.at(matrix, (self.area, self.neighbour), self.weight)
         return 0.5 * (matrix + matrix.T)
+
+
+@lru_cache(maxsize=4)
+def _eigenvalues(areas: int, area: bytes, neighbour: bytes, weight: bytes) -> NDArray[np.floating]:
+    """Remembered, since every formula of a node asks for them and a large map takes seconds."""
+    links = Links(areas, np.frombuffer(area, np.int64), np.frombuffer(neighbour, np.int64), np.frombuffer(weight))
+    return np.linalg.eigvalsh(links.dense())
 
 
 class Intrinsic(Family):
@@ -112,6 +117,9 @@ class Intrinsic(Family):
     @cached_property
     def links(self) -> Links:
         return Links.read(self.adj, self.weights, self.num).symmetric("weight")
+
+    def check(self) -> Links:
+        return self.links
 
     def support(self) -> Bounds:
         reach = np.where(np.bincount(self.links.area, minlength=self.links.areas), inf, 0.0)[None]
@@ -148,6 +156,8 @@ class IntrinsicLaplace(Intrinsic):
 def _standardised(C: Expr, adj: Expr, num: Expr, M: Expr) -> tuple[Links, NDArray[np.float64]]:
     """The symmetric matrix M^-1/2 C M^1/2, and M^1/2."""
     links, variances = Links.read(adj, C, num), fixed(M, "M")
+    if links.areas > MOST_PROPER_AREAS:
+        raise ShapeError(f"there are {links.areas:,} areas and the limit is {MOST_PROPER_AREAS:,}; use car.normal")
     if len(variances) != links.areas or (variances <= 0).any():
         raise ShapeError(f"M must hold a positive number for each of the {links.areas} areas")
     scale = np.sqrt(variances)
@@ -186,6 +196,9 @@ class ProperAutoregression(Family):
     @cached_property
     def field(self) -> tuple[Links, NDArray[np.float64]]:
         return _standardised(self.C, self.adj, self.num, self.M)
+
+    def check(self) -> object:
+        return self.field
 
     @cached_property
     def spectrum(self) -> Expr:
