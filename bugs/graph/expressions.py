@@ -113,6 +113,8 @@ class Expressions:
         if not least <= len(arguments) <= (most or len(arguments)):
             wanted = least if least == most else f"at least {least}" if most is None else f"{least} to {most}"
             raise BugsError(f"{call.name} takes {wanted} arguments, not {len(arguments)}", call.position)
+        if call.name == "%*%" and _is_transpose(call.arguments[1]) and all(side.ndim == 2 for side in arguments):
+            arguments = [arguments[0][:, :, None], arguments[1][:, None]]  # an outer product
         try:
             return _squeeze(function(*arguments))
         except library.ShapeError as error:
@@ -170,6 +172,10 @@ class Expressions:
 
 def _is_operator(call: Call) -> bool:
     return call.name != ":" and not call.name[0].isalpha()
+
+
+def _is_transpose(expression: Expression) -> bool:
+    return isinstance(expression, Call) and expression.name == "t"
 
 
 def _squeeze(value: Expr) -> Expr:

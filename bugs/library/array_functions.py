@@ -65,7 +65,7 @@ def sd(x: Array) -> Expr:
     return sqrt(square(values - mean(x)[:, None]).sum() / (values.shape[-1] - 1))
 
 
-@function("inprod")
+@function("inprod", "inprod2")
 def inprod(a: Array, b: Array) -> Expr:
     """The sum of a * b, for arrays of one size."""
     if pooled(a).shape[-1] != pooled(b).shape[-1]:
@@ -87,9 +87,9 @@ def interpolate(x: Real, xs: Vector, ys: Vector) -> Expr:
 
 
 @function("rep")
-def repeat(x: Vector, times: Vector) -> Expr:
+def repeat(x: Array, times: Vector) -> Expr:
     """The whole of x, `times` times; or, given a count for each element, each element that often."""
-    counts = fixed(times, "the counts")
+    x, counts = pooled(x), fixed(times, "the counts")
     if len(counts) not in (1, x.shape[1]):
         raise ShapeError(f"needs 1 count or {x.shape[1]}, but has {len(counts)}")
     length = np.broadcast_to(counts, x.shape[1:]).sum()
@@ -100,21 +100,21 @@ def repeat(x: Vector, times: Vector) -> Expr:
 
 
 @function("sort")
-def sort(x: Vector) -> Expr:
+def sort(x: Array) -> Expr:
     """The elements in increasing order."""
-    return ordering.sort(x)
+    return ordering.sort(pooled(x))
 
 
 @function("order")
-def order(x: Vector) -> Expr:
+def order(x: Array) -> Expr:
     """The positions of the elements, from the smallest to the largest. Ties go to the earlier."""
-    return ordering.order(x)
+    return ordering.order(pooled(x))
 
 
 @function("rank")
-def rank(x: Vector) -> Expr:
+def rank(x: Array) -> Expr:
     """The rank of each element, from 1. Ties go to the earlier."""
-    return ordering.rank(x)
+    return ordering.rank(pooled(x))
 
 
 @function("rank", table=WINBUGS_FUNCTIONS)
@@ -139,7 +139,7 @@ def transpose(x: Array) -> Expr:
 
 @function("%*%")
 def matrix_product(a: Array, b: Array) -> Expr:
-    """Matrix product. A vector is a row or a column, as needed."""
+    """Matrix product. A vector is a row or a column, as needed; u %*% t(v) is the outer product."""
     if a.ndim == 1 and b.ndim <= 2:
         return a.reshape(-1, *(1,) * (b.ndim - 1)) * b
     if a.ndim == 2 and b.ndim == 1:

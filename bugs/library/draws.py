@@ -60,6 +60,11 @@ def log_standard_gamma(memory: Floats, shape: float) -> float:
     return _log_gamma(memory, shape)
 
 
+@inline
+def _inside_unit(x: float) -> float:
+    return TINY if x < TINY else ALMOST_ONE if x > ALMOST_ONE else x
+
+
 @subroutine
 def _beta(memory: Floats, a: float, b: float) -> float:
     if a > 0.1 and b > 0.1:
@@ -67,7 +72,7 @@ def _beta(memory: Floats, a: float, b: float) -> float:
         x = first / (first + random.gamma(memory, b))
     else:
         x = 1.0 / (1.0 + math.exp(_log_gamma(memory, b) - _log_gamma(memory, a)))
-    return TINY if x < TINY else ALMOST_ONE if x > ALMOST_ONE else x
+    return _inside_unit(x)
 
 
 @elementwise(random=True, cost=30, range=(0, 1))
@@ -172,7 +177,7 @@ def multinomial_counts(memory: Floats, args: Ints, n: int, out: Floats) -> None:
 
 @array(random=True, cost=20, range=(0, 1))
 def dirichlet(memory: Floats, args: Ints, n: int, out: Floats) -> None:
-    """An element is 0 exactly where its weight is."""
+    """An element is 0 exactly where its weight is, and 1 only if it has all the weight."""
     total, largest, peak = 0.0 * _total_weight(memory, args, n), 0.0, -inf
     for k in range(n):
         largest = max(largest, memory[args[k]])
@@ -185,10 +190,11 @@ def dirichlet(memory: Floats, args: Ints, n: int, out: Floats) -> None:
             peak = max(peak, out[k])
         for k in range(n):
             out[k] = math.exp(out[k] - peak)
+    free = 0
     for k in range(n):
-        total += out[k]
+        total, free = total + out[k], free + (memory[args[k]] > 0.0)
     for k in range(n):
-        out[k] = TINY if memory[args[k]] and out[k] / total < TINY else out[k] / total
+        out[k] = _inside_unit(out[k] / total) if memory[args[k]] and free > 1 else out[k] / total
 
 
 @array(random=True, width=isqrt, scratch=lambda n: n, cost=5)

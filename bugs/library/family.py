@@ -19,9 +19,10 @@ from bugs.algebra.primitives import (
     require_whole,
     softplus,
 )
-from bugs.library.draws import uniform
+from bugs.library.draws import ALMOST_ONE, uniform
 from bugs.library.parameters import Domain, Shape, ShapeError, describe, domain_of
-from bugs.library.special import log1mexp, log_difference, logit
+from bugs.library.special import clamp, log1mexp, log_difference, logit
+from bugs.native.elementary import TINY
 
 Bounds = tuple[Operand, Operand]
 Bound = Expr | None
@@ -140,8 +141,10 @@ class Family:
         return self.confine(self.quantile(below - above), lower, upper)
 
     def confine(self, x: Expr, lower: Bound, upper: Bound) -> Expr:
-        """Undo the rounding that may put a draw just outside its interval."""
-        whole = self.space == "integer"
+        """Undo the rounding that may put a draw just outside its interval, or on the edge of the support."""
+        whole, (least, greatest) = self.space == "integer", self.support()
+        if not whole and isinstance(least, float) and least == 0.0:  # the density may be infinite at 0 and 1
+            x = clamp(x, TINY, ALMOST_ONE if isinstance(greatest, float) and greatest == 1.0 else 1 / TINY)
         x = x if lower is None else maximum(x, -floor(-lower) if whole else lower)
         return x if upper is None else minimum(x, floor(upper) if whole else upper)
 

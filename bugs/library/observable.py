@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bugs.algebra.expr import Expr, as_expr, select, stack
+from bugs.algebra.expr import Expr, as_expr, concatenate, select, stack
 from bugs.algebra.ops import elementwise
 from bugs.algebra.primitives import CHEAP, maximum, require_nonnegative
 from bugs.library.array_functions import pooled
@@ -13,7 +13,6 @@ from bugs.library.categories import intervals
 from bugs.library.distribution_entry import DISTRIBUTIONS, Distribution
 from bugs.library.family import Family
 from bugs.library.function_entry import FUNCTIONS, function
-from bugs.library.ordering import sort
 from bugs.library.parameters import Array, Real, Shape, ShapeError, Vector, describe
 from bugs.library.special import absolute
 
@@ -49,14 +48,22 @@ class Constraint(Distribution):
         return self.observable(*(as_expr(np.zeros((1, *shape))) for shape in shapes)).shape[1:]
 
 
+def _running_maximum(cuts: Expr) -> Expr:
+    """JAGS stops at the first cut that is not below t, so a cut that is out of order acts as the one before it."""
+    gap = 1
+    while gap < cuts.shape[-1]:
+        cuts, gap = concatenate([cuts[:, :gap], maximum(cuts[:, gap:], cuts[:, :-gap])]), 2 * gap
+    return cuts
+
+
 @function("dinterval")
 def interval_number(t: Real, cuts: Vector) -> Expr:
-    """How many of the cuts lie strictly below t."""
-    return (cuts < t[:, None]).sum()
+    """How many of the increasing cuts lie strictly below t."""
+    return (_running_maximum(cuts) < t[:, None]).sum()
 
 
 def _censored(x: Expr, t: Expr, cuts: Expr) -> tuple[Expr, Expr, bool]:
-    lower, upper = intervals(sort(cuts) if cuts.shape[-1] > 1 else cuts)
+    lower, upper = intervals(_running_maximum(cuts))
     return select(x + 1, lower), select(x + 1, upper), True
 
 

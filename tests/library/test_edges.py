@@ -121,6 +121,12 @@ def test_vague_priors_never_draw_the_ends_of_their_support(name, given):
     assert np.isfinite(run(lambda *p: entry.log_density(entry.draw(*p), *p), *given, lanes=5000)).all()
 
 
+@pytest.mark.parametrize(("name", "ends"), [("dgamma", (None, 5)), ("dbeta", (0, 1))])
+def test_nor_do_truncated_ones(name, ends):
+    x = run(DISTRIBUTIONS[name].draw_between, *ends, 0.001, 0.001, lanes=500)
+    assert np.isfinite(run(DISTRIBUTIONS[name].log_density, x, 0.001, 0.001)).all()
+
+
 def test_tiny_shapes_keep_their_means():
     assert abs(run(draws.beta, 0.001, 0.003, lanes=20_000).mean() - 0.25) < 0.012
     assert abs(run(draws.dirichlet, [[0.001, 0.003]], lanes=20_000)[:, 0].mean() - 0.25) < 0.012

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
+import bugs
 from bugs.algebra.expr import Expr
 from bugs.library import DISTRIBUTIONS, FUNCTIONS, ShapeError, find_function
 from tests.library.formulas import assert_gradient, run
@@ -73,6 +74,8 @@ def test_smooth_function(name):
         ("sort", (V,), [1, 2, 5, 5, 9]),
         ("rank", (V,), [3, 1, 4, 5, 2]),
         ("order", (V,), [2, 5, 1, 3, 4]),
+        ("sort", (-M,), [-4, -3, -2, -1]),
+        ("dinterval", (1, [0, 2, 0, 0.5]), 1),
         ("ranked", (V, 2), 2),
         ("t", (R,), R.T),
         ("%*%", (M, R), M @ R),
@@ -99,6 +102,13 @@ def test_value(name, arguments, expected):
     assert_allclose(found, expected, 1e-13)
 
 
+def test_a_column_times_a_row_is_a_matrix():
+    model = bugs.jags_model(code="model { A <- u %*% t(v); b <- t(u) %*% u }", data={"u": [1, 2], "v": V}, quiet=True)
+    samples = bugs.coda_samples(model, ["A", "b"], n_iter=1)
+    assert_array_equal(samples["A"][0, 0], np.outer([1, 2], V))
+    assert samples["b"].item() == 5
+
+
 def test_winbugs_ranks_one_element():
     assert find_function("rank", "winbugs")(Expr([V]), Expr([1])).array == 4
     assert find_function("rank", "jags").arity == (1, 1)
@@ -122,7 +132,7 @@ def test_gradient_of_a_vector_function(name):
         ("%*%", (R, M), "cannot multiply a 2 x 3 matrix by a 2 x 2 matrix"),
         ("inverse", (R,), "square"),
         ("inverse", (V,), "x must be a matrix"),
-        ("sort", (M,), "x must be a vector"),
+        ("ranked", (M, 1), "x must be a vector"),
         ("sd", (1,), "at least 2"),
         ("rep", (V, [1, 2]), "1 count or 5"),
         ("rep", (V, 1e12), "10,000,000"),
