@@ -1,0 +1,148 @@
+"""Every sampler takes what it should, declines what is one edit away, and leaves the posterior invariant.
+
+In each model x is the node in question, and y, if there is one, is observed.
+"""
+
+import re
+
+import numpy as np
+import pytest
+
+from tests.oracle import checks, engine
+from tests.oracle.case import Case
+
+CONSTANTS = {
+    "c": [0.5, -1, 2],
+    "a": [2, 1.5, 3],
+    "R": [[2, 0.7, 0], [0.7, 1, -0.3], [0, -0.3, 1.5]],
+    "P": [[0.8, 0.15, 0.05], [0.1, 0.5, 0.4], [0.5, 0, 0.5]],
+}
+GIBBS, HAMILTONIAN = engine.PLANS["gibbs"], engine.PLANS["hamiltonian"]
+
+
+def thrice(prior, *relations):
+    return f"{prior}  for (i in 1:3) {{ {'  '.join(relations)} }}"
+
+
+NORMAL, GAMMA, BETA = "x ~ dnorm(1, 0.5)", "x ~ dgamma(2, 1.5)", "x ~ dbeta(2, 3)"
+SIMPLEX, VECTOR, WISHART = "x[1:3] ~ ddirch(a)", "x[1:3] ~ dmnorm(c, R)", "x[1:3,1:3] ~ dwish(R, 5)"
+CHAIN = "x[1] ~ dcat(a)  for (t in 2:3) { x[t] ~ dcat(P[x[t-1],]) }"
+
+# The sampler that the Gibbs sweep must give to x.
+SWEEP = {
+    "conjugate normal": [
+        thrice(NORMAL, "y[i] ~ dnorm(2 - c[i] * x, a[i])"),
+        thrice("x ~ dnorm(1, 0.5) T(0, 2)", "y[i] ~ dlnorm(x / 2, 1)"),
+        thrice("x ~ dexp(1)", "y[i] ~ dnorm(x, 1)"),
+        thrice(NORMAL, "z[i] ~ dbern(0.5)", "y[i] ~ dnorm(ifelse(z[i], x, -x / 2), 2)"),
+        thrice("x[1] ~ dnorm(0, 1)", "x[i+1] ~ dnorm(0.9 * x[i], 4)", "y[i] ~ dnorm(x[i+1], 0.5)"),
+    ],
+    "conjugate gamma": [
+        thrice(GAMMA, "y[i] ~ dnorm(c[i], x * a[i])"),
+        thrice("x ~ dgamma(2, 1) T(2.5, 4)", "y[i] ~ dpois(x * a[i])"),
+        thrice("x ~ dunif(0.5, 3)", "y[i] ~ dweib(a[i], x)"),
+    ],
+    "conjugate beta": [
+        thrice(BETA, "y[i] ~ dbin(1 - x, i)"),
+        thrice("x ~ dunif(0.6, 0.7)", "y[i] ~ dnegbin(x, a[i])"),
+        thrice(BETA, "z[i] ~ dbern(0.6)", "y[i] ~ dbin(z[i] * x, 3)"),
+    ],
+    "conjugate multivariate normal": [thrice(VECTOR, "y[i] ~ dnorm(inprod(P[i,], x), 2)")],
+    "conjugate Dirichlet": [thrice(SIMPLEX, "y[i] ~ dcat(x)"), f"{SIMPLEX}  y[1:3] ~ dmulti(x, 4)"],
+    "conjugate Wishart": [thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)")],
+    "enumeration": [
+        thrice("x ~ dbin(0.4, 5)", "y[i] ~ dnorm(x, 0.5)"),
+        thrice("x ~ dpois(3) T(2, 6)", "y[i] ~ dbin(0.5, x)"),
+    ],
+    "forward filtering, backward sampling": [thrice(CHAIN, "y[i] ~ dnorm(c[x[i]], 0.5)")],
+    "integrated out": [thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))")],
+    "substitution": [thrice("m ~ dgamma(3, 1)", "z[i] ~ dbin(0.3, 4)", "x[i] ~ dpois(m)", "y[i] ~ dsum(z[i], x[i])")],
+    "forward draw": ["m ~ dnorm(0, 1)  y ~ dnorm(m, 1)  x ~ dt(m + y, 2, 4) T(m,)"],
+    # Near misses of the rules above, and each scale that is sliced.
+    "slice": [
+        thrice(NORMAL, "y[i] ~ dnorm(x * x / 2, 1)"),
+        thrice(NORMAL, "y[i] ~ dnorm(x, exp(x / 2))"),
+        thrice(NORMAL, "y[i] ~ dnorm(x, 1) T(0,)"),
+        thrice(NORMAL, "y[i] ~ dnorm(ifelse(x > 0, x, -x / 2), 2)"),
+        thrice(NORMAL, "y[i] ~ dnorm(c[1 + step(x)] + x, 1)"),
+        thrice("x ~ dnorm(0, 1) T(, 1)", "y[i] ~ dt(x, 1, 4)"),
+        thrice(GAMMA, "y[i] ~ dnorm(0, pow(x, -2))"),
+        thrice(GAMMA, "y[i] ~ dnorm(0, 1 / x)"),
+        thrice(GAMMA, "y[i] ~ dpois(x + 1)"),
+        thrice(GAMMA, "y[i] ~ dpois(x) T(1,)"),
+        thrice(GAMMA, "y[i] ~ dgamma(1 + x, x)"),
+        thrice(BETA, "y[i] ~ dbin(x / 2, 4)"),
+        thrice(BETA, "y[i] ~ dbin(x, 4) T(1, 3)"),
+        thrice(VECTOR, "y[i] ~ dt(x[i], 1, 4)"),
+        thrice(SIMPLEX, "w[i] <- x[i] * a[i]", "y[i] ~ dcat(w)"),
+        thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x + R)"),
+        thrice(WISHART, "y[i,1:3] ~ dmt(c, x, 4)"),
+        thrice("x ~ dpois(6)", "y[i] ~ dbin(0.4, x)"),
+        thrice(
+            "", "x[i] ~ dgamma(2, 1)", "y[i] ~ dinterval(x[i], 1.5)", "z[i] ~ dt(x[i], 1, 4)", "w[i] ~ dt(z[i], 1, 4)"
+        ),
+    ],
+}
+
+SMOOTH = {
+    "hierarchy": thrice(
+        "m ~ dnorm(0, 1)  s ~ dunif(0, 2)", "x[i] ~ dnorm(m, pow(s, -2))", "y[i] ~ dpois(exp(x[i] / 2))"
+    ),
+    "state space": thrice(
+        "x[1] ~ dnorm(0, 1)  t ~ dgamma(3, 1)", "x[i+1] ~ dt(x[i], t, 5)", "y[i] ~ dbin(phi(x[i+1] / 3), 4)"
+    ),
+    "bounds": "x ~ dunif(-1, 2)  b ~ dnorm(0, 1) T(, x)  d ~ dunif(b, 3)  e ~ dexp(1)  y ~ dnorm(d + b, 1 + e)",
+    "simplex": thrice(SIMPLEX, "y[i] ~ dnorm(3 * x[i], 1)"),
+    "matrix": thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)"),
+    "summed mixture": thrice(f"{BETA}  m ~ dnorm(2, 1)", "z[i] ~ dbern(x)", "y[i] ~ dnorm(m * z[i], 2)"),
+    "summed chain": thrice(f"{CHAIN}  m ~ dnorm(1, 1)", "y[i] ~ dnorm(m * c[x[i]], 1)"),
+    "summed beside a count": thrice(f"{BETA}  n ~ dpois(5)", "z[i] ~ dbern(x)", "y[i] ~ dpois(0.5 + n * z[i])"),
+    "under a summed label": thrice(
+        "m ~ dnorm(1, 1)", "z[i] ~ dbern(0.4)", "x[i] ~ dnorm(m * z[i], 2)", "y[i] ~ dt(x[i], 2, 4)"
+    ),
+}
+
+
+def case_of(text):
+    constants = {
+        name: np.array(values) for name, values in CONSTANTS.items() if name in re.findall(r"\w+(?![\w(])", text)
+    }
+    return Case(f"model {{ {text} }}", {"y": True, "w": "w[i] ~" in text}, constants)
+
+
+def check(text, without, sampler):
+    """Both as many independent copies, which move in lockstep, and as one long chain."""
+    case, rng = case_of(text), np.random.default_rng(1)
+    model, moved = checks.check_invariance(case, rng, without, copies=400)
+    assert "x" in engine.samplers(model).get(sampler, ())
+    assert moved["x"] > 0.1
+    checks.check_chain(case, rng, without)
+
+
+@pytest.mark.parametrize(("sampler", "text"), [(sampler, text) for sampler in SWEEP for text in SWEEP[sampler]])
+def test_the_sweep(sampler, text):
+    check(text, GIBBS, sampler)
+
+
+@pytest.mark.parametrize("name", ["hierarchy", "simplex", "matrix", "summed chain"])
+def test_one_at_a_time(name):
+    check(SMOOTH[name], (*GIBBS, "conjugate", "enumeration", "lockstep"), "slice, one at a time")
+
+
+@pytest.mark.parametrize("name", SMOOTH)
+def test_the_hamiltonian_plan(name):
+    summed = name == "summed chain"
+    check(SMOOTH[name], HAMILTONIAN, "forward filtering, backward sampling" if summed else "Hamiltonian")
+
+
+@pytest.mark.parametrize(
+    ("rule", "text", "sampler"),
+    [
+        ("standardise", SMOOTH["hierarchy"], "Hamiltonian"),
+        ("marginal", SMOOTH["summed mixture"], "Hamiltonian"),
+        ("censoring", SWEEP["integrated out"][0], "Hamiltonian"),
+        ("forward", SWEEP["forward draw"][0], "Hamiltonian"),
+    ],
+)
+def test_with_a_rule_switched_off(rule, text, sampler):
+    check(text, (*HAMILTONIAN, rule), sampler)
