@@ -54,6 +54,7 @@ class Model:
         seed: int | None = None,
         without: Collection[str] = (),
         threads: int | None = None,
+        first_chain: int = 0,  # for a model that holds only the later chains of a run
     ) -> None:
         for rule in without:
             if rule not in RULES:
@@ -61,10 +62,10 @@ class Model:
         self.program, self.n_chains, self.without, self.threads = program, n_chains, tuple(without), threads
         self.iteration, self.adapting = 0, True
         self.monitors: list[Monitor] = []
-        data_seed, *seeds = np.random.SeedSequence(seed).generate_state(n_chains + 1, np.uint64).tolist()
+        data_seed, *seeds = np.random.SeedSequence(seed).generate_state(first_chain + n_chains + 1, np.uint64).tolist()
         with _within_limits():
             self.dataset = with_data_block(program, data, data_seed)
-        self._compile([np.random.SFC64(seed) for seed in seeds])
+        self._compile([np.random.SFC64(seed) for seed in seeds[first_chain:]])
 
     def _compile(self, generators: list[np.random.SFC64]) -> None:
         with _within_limits():

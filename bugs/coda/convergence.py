@@ -8,7 +8,7 @@ import numpy as np
 from bugs.coda.names import list_names
 from bugs.coda.ranks import MIN_DRAWS, rank_diagnostics
 from bugs.coda.table import Table
-from bugs.coda.trace import Trace
+from bugs.coda.trace import Trace, map_scalars
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -54,7 +54,7 @@ def check_convergence(trace: Trace, max_rhat: float = MAX_RHAT, min_ess: float =
         return Convergence(table, tuple(problems), problems[0])
     names = np.array(trace.names)
     rhat, ess = table["R-hat"], np.minimum(table["Bulk ESS"], table["Tail ESS"])
-    lowest, highest = trace.draws.min(axis=(0, 1)), trace.draws.max(axis=(0, 1))
+    lowest, highest = map_scalars(_extremes, trace.draws).T
     constant, not_finite = lowest == highest, ~(np.isfinite(lowest) & np.isfinite(highest))
     problems, remarks = [], []
     if (rhat > max_rhat).any():
@@ -80,6 +80,10 @@ def check_convergence(trace: Trace, max_rhat: float = MAX_RHAT, min_ess: float =
     if constant.any():
         remarks.append(f"The same in every draw, so not judged: {list_names(names[constant].tolist())}.")
     return Convergence(table, tuple(problems), "\n".join(problems + remarks))
+
+
+def _extremes(block: np.ndarray) -> np.ndarray:
+    return np.column_stack([block.min(axis=(1, 2)), block.max(axis=(1, 2))])
 
 
 def _worst(names: np.ndarray, badness: np.ndarray, limit: float) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +75,12 @@ def find_cells(request: str, variables: Mapping[str, Cells]) -> Cells:
     if not len(cells.columns):
         raise BugsError(f"there are no draws of {request}", hint="those cells are undefined or were not monitored")
     return cells
+
+
+def find_columns(requests: str | Iterable[str], variables: Mapping[str, Cells]) -> list[int]:
+    """The columns that hold these variables or subsets, each once."""
+    wanted = [requests] if isinstance(requests, str) else requests
+    return list(dict.fromkeys(column for request in wanted for column in find_cells(request, variables).columns))
 
 
 def _subset(cells: Cells, subscripts: list[str], request: str) -> Cells:

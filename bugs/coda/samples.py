@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs.coda.convergence import MAX_RHAT, MIN_ESS, Convergence, check_convergence
 from bugs.coda.export import Group, to_arviz, to_pandas
-from bugs.coda.names import Cells, find_cells, group_by_variable, list_names
+from bugs.coda.names import Cells, find_cells, find_columns, group_by_variable, list_names
 from bugs.coda.summary import QUANTILES, Summary, describe_run, summarise
 from bugs.coda.trace import iterations
 from bugs.errors import BugsError, BugsWarning
@@ -87,8 +87,7 @@ class Samples:
 
     def select(self, requests: str | Iterable[str]) -> "Samples":
         """Only the given variables or subsets, in the given order."""
-        wanted = [requests] if isinstance(requests, str) else requests
-        columns = list(dict.fromkeys(c for request in wanted for c in find_cells(request, self._variables).columns))
+        columns = find_columns(requests, self._variables)
         names = [self.names[column] for column in columns]
         return Samples(self.draws[:, :, columns], names, self.start, self.thin, shapes=self._shapes)
 

@@ -100,7 +100,7 @@ def jags_model(
         dataset,
         n_chains=n_chains,
         seed=None if seed is None else whole_number("seed", seed),
-        without=_listed(without),
+        without=listed(without),
         threads=None if threads is None else whole_number("threads", threads, 1),
     )
     model.start(starts, n_adapt, quiet)
@@ -142,7 +142,7 @@ def coda_samples(
 
     Without `na_rm`, the undefined cells of whole variables are kept too, as NaN.
     """
-    requests = [(request, "trace") for request in sorted(_listed(variable_names), key=variable_of)]
+    requests = [(request, "trace") for request in sorted(listed(variable_names), key=variable_of)]
     with recording(model, requests, n_iter, thin, progress_bar) as monitors:
         return as_samples(model, monitors, na_rm)
 
@@ -162,7 +162,7 @@ def jags_samples(
     `type` is "trace", or "mean" or "variance", which have no iteration axis; or a list with one for each name.
     With several types, or `force_list`, the result has a dictionary of arrays for each type.
     """
-    names, kinds = _listed(variable_names), _listed(type)
+    names, kinds = listed(variable_names), listed(type)
     if unknown := set(kinds) - set(KINDS):
         raise BugsError(f"there are no monitors of type {min(unknown)!r}", hint=f"the types are {', '.join(KINDS)}")
     if len(kinds) not in (1, len(names)):
@@ -205,9 +205,7 @@ def recording(
     model: Model, requests: list[tuple[str, str]], n_iter: int, thin: int, progress_bar: bool | str
 ) -> Iterator[list[Monitor]]:
     """Monitors for (name, kind) requests that have recorded iterations thin, 2 thin, ... up to `n_iter`."""
-    n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
-    if thin > n_iter:
-        raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
+    n_draws, thin = kept_draws(n_iter, thin), int(thin)
     monitors: list[Monitor] = []
     unknown: list[UnknownVariable] = []
     try:
@@ -221,7 +219,7 @@ def recording(
             raise unknown[0] if unknown else BugsError("name at least one variable to monitor")
         for mistake in unknown:  # as in rjags, the other names are still worth the run
             warnings.warn(str(mistake), BugsWarning, stacklevel=4)
-        update(model, n_iter - n_iter % thin, progress_bar=progress_bar)
+        update(model, n_draws * thin, progress_bar=progress_bar)
         for note in model.notes():
             warnings.warn(note, BugsWarning, stacklevel=4)
         yield monitors
@@ -242,6 +240,13 @@ def model_source(file: ModelFile | None, code: str | None) -> Source:
     raise BugsError("give either the path of a model file, or the model's text as code=")
 
 
+def kept_draws(n_iter: int, thin: int) -> int:
+    n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
+    if thin > n_iter:
+        raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
+    return n_iter // thin
+
+
 def whole_number(name: str, value: Any, least: int = 0) -> int:
     """R users write 1e4 for a count, so a float will do."""
     if not isinstance(value, numbers.Real) or not float(value) >= least or value % 1:
@@ -249,11 +254,11 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
     return int(value)  # type: ignore[call-overload]
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not all(isinstance(name, str) for name in listed):
+def listed(names: str | Iterable[str]) -> list[str]:
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in given):
         raise BugsError(f"expected a name or a list of names, not {names!r:.60}")
-    return listed
+    return given
 
 
 def _wanted(progress_bar: bool | str) -> bool:
