@@ -13,16 +13,39 @@ Progress = Callable[[int, int], None]
 @contextmanager
 def progress_bars(label: str, n_iter: int, n_chains: int, *, wanted: bool = True) -> Iterator[Progress | None]:
     """The `progress` argument of a model's `adapt` and `update`; None if nobody is watching."""
-    in_notebook = "ipykernel" in sys.modules
-    if not wanted or not (in_notebook or (sys.stderr and sys.stderr.isatty())):
+    if not (wanted and _watched()):
         yield None
         return
-    bars = _Bars(label, n_iter, n_chains, in_notebook)
+    bars = _Bars(label, n_iter, n_chains, _in_notebook())
     try:
         yield bars.advance
     finally:
         for bar in reversed(bars.shown):
             bar.close()
+
+
+@contextmanager
+def counter(label: str, total: int | None = None, *, wanted: bool = True) -> Iterator[Callable[[], Any]]:
+    """A function to call after each piece of work. A bar appears once the work has taken a second."""
+    if not (wanted and _watched()):
+        yield lambda: None
+        return
+    with _tqdm()(desc=label, total=total, leave=False, delay=1) as bar:
+        yield bar.update
+
+
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
+def _watched() -> bool:
+    return _in_notebook() or bool(sys.stderr and sys.stderr.isatty())
+
+
+def _tqdm() -> Any:
+    with warnings.catch_warnings(action="ignore"):  # tqdm warns if a notebook lacks ipywidgets, then uses text
+        from tqdm.auto import tqdm
+    return tqdm
 
 
 class _Bars:
@@ -46,7 +69,5 @@ class _Bars:
                 bar.update(count - bar.n)
 
     def _open(self) -> None:
-        with warnings.catch_warnings(action="ignore"):  # tqdm warns if a notebook lacks ipywidgets, then uses text
-            from tqdm.auto import tqdm
         for row, label in enumerate(self.labels):
-            self.shown.append(tqdm(desc=label, total=self.n_iter, position=row, leave=self.in_notebook))
+            self.shown.append(_tqdm()(desc=label, total=self.n_iter, position=row, leave=self.in_notebook))
