@@ -142,7 +142,7 @@ class _Tuner:
         fitted = metric.fit_metric(points[usable], slopes[usable], most, path.gradient_cost + 0.6 * len(path.position))
         rank = len(fitted.variances)
         memory[path.scales], memory[path.directions[:rank]] = fitted.scales, fitted.directions
-        memory[path.variances[:rank]] = np.column_stack([fitted.variances, np.sqrt(fitted.variances)])
+        memory[path.variances[:rank]] = fitted.variances[:, None] ** [1, -0.5, 0.5]
         tuning[hmc.RANK], tuning[hmc.LENGTH] = rank, pi / 2 * min(fitted.widest, 20)
         tuning[hmc.STEP] = max(tuning[hmc.STEP], 0.4 * len(path.position) ** -0.25)
         tuning[hmc.STEP_COST] = (

@@ -36,7 +36,7 @@ class Sampling:
         if builder:
             wanted = [monitor.quantity.build(posterior.dag, builder).nodes(builder) for monitor in monitors]
             graph, roots = rewrite(*builder.finish(*wanted), posterior.supports)
-            lowered, reads = lower(graph, layout), graph.cells(graph.having(LEAF))
+            lowered, reads = lower(graph, roots, layout), graph.cells(graph.having(LEAF))
             records = [kernels.record(recorder, lowered.cells[root]) for recorder, root in zip(self.recorders, roots)]
             recording = rows.joined([kernels.every(self.clock, lowered.stages[0]), *records])
             self.widths, cost = [len(root) for root in roots], lowered.costs[0]

@@ -54,6 +54,16 @@ def call(_: Any, address: Any, memory: Any, row: Any) -> Any:
 
 
 @intrinsic
+def call_with(_: Any, address: Any, argument: Any) -> Any:
+    """Call the C function at `address`, from one 64-bit word to another."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.call(builder.inttoptr(args[0], ir.FunctionType(INT64, [INT64]).as_pointer()), args[1:])
+
+    return types.int64(types.int64, types.int64), codegen
+
+
+@intrinsic
 def to_bits(_: Any, number: Any) -> Any:
     return types.int64(types.float64), lambda _c, builder, _s, args: builder.bitcast(args[0], INT64)
 

@@ -1,13 +1,18 @@
-"""NumPy's own C generators, for kernels. Each takes the chain's memory, which holds the bit generator."""
+"""Random numbers for kernels. Each function takes the chain's memory, which points to a NumPy bit generator.
+
+Rare draws call NumPy's own C functions. Normal and gamma draws are written here, as inlined and with no branch on
+the sign they take a third of the time, and they are most of a Gibbs sweep's cost.
+"""
 
 import ctypes
+import math
 from typing import Any
 
 import numpy as np
 from numba import types
 
-from bugs.native.jit import external, inline
-from bugs.native.pointers import Floats, at, load_address
+from bugs.native.jit import external, inline, subroutine
+from bugs.native.pointers import Floats, at, call_with, floats_at, load_address
 from bugs.native.rows import GENERATOR
 
 
@@ -21,10 +26,21 @@ def numpy_generator(name: str, result: Any, *parameters: Any) -> Any:
     return external(f"random_{name}", result(types.int64, *parameters), address)
 
 
-_uniform = numpy_generator("standard_uniform", types.float64)
-_normal = numpy_generator("standard_normal", types.float64)
 _exponential = numpy_generator("standard_exponential", types.float64)
-_gamma = numpy_generator("standard_gamma", types.float64, types.float64)
+
+# The ziggurat of Marsaglia and Tsang (2000): 256 layers of equal area, of which the lowest includes the tail.
+TAIL, AREA = 3.6541528853610088, 0.004928673233974655
+
+
+def _layer_widths() -> np.ndarray:
+    widths = [AREA / math.exp(-0.5 * TAIL**2), TAIL]
+    for _ in range(254):
+        widths.append(math.sqrt(-2 * math.log(AREA / widths[-1] + math.exp(-0.5 * widths[-1] ** 2))))
+    return np.array([*widths, 0.0])
+
+
+WIDTHS = _layer_widths()
+HEIGHTS = np.exp(-0.5 * WIDTHS**2)
 
 
 @inline
@@ -33,13 +49,15 @@ def bit_generator(memory: Floats) -> int:
 
 
 @inline
-def uniform(memory: Floats) -> float:
-    return _uniform(bit_generator(memory))
+def _bits(memory: Floats) -> int:
+    """A `bitgen_t` begins with its state and its `next_uint64`."""
+    generator = floats_at(bit_generator(memory))
+    return call_with(load_address(at(generator, 1)), load_address(generator))
 
 
 @inline
-def normal(memory: Floats) -> float:
-    return _normal(bit_generator(memory))
+def uniform(memory: Floats) -> float:
+    return (_bits(memory) >> 11 & 2**53 - 1) * 2.0**-53
 
 
 @inline
@@ -48,6 +66,38 @@ def exponential(memory: Floats) -> float:
 
 
 @inline
+def normal(memory: Floats) -> float:
+    while True:
+        bits = _bits(memory)
+        layer = bits & 255
+        x = ((bits >> 11) + 0.5) * 2.0**-52 * WIDTHS[layer]
+        if abs(x) < WIDTHS[layer + 1]:
+            return x
+        x = _beyond_core(memory, x, layer)
+        if x == x:
+            return x
+
+
+@subroutine
+def _beyond_core(memory: Floats, x: float, layer: int) -> float:
+    """NaN to try again."""
+    while layer == 0:
+        beyond = exponential(memory) / TAIL
+        if 2.0 * exponential(memory) > beyond * beyond:
+            return TAIL + beyond if x > 0.0 else -TAIL - beyond
+    height = HEIGHTS[layer] + uniform(memory) * (HEIGHTS[layer + 1] - HEIGHTS[layer])
+    return x if height < math.exp(-0.5 * x * x) else np.nan
+
+
+@subroutine
 def gamma(memory: Floats, shape: float) -> float:
-    """NumPy's rejection loop never ends on a NaN or infinite shape, so those give NaN."""
-    return _gamma(bit_generator(memory), shape) if 0.0 <= shape < np.inf else np.nan
+    """Marsaglia and Tsang (2000), A simple method for generating gamma variables. NaN for an illegal shape."""
+    if not 0.0 <= shape < np.inf:
+        return np.nan
+    d = shape + (2 / 3 if shape < 1.0 else -1 / 3)
+    c = 1.0 / math.sqrt(9.0 * d)
+    while True:
+        z, u = normal(memory), uniform(memory)
+        v = (1.0 + c * z) ** 3
+        if v > 0.0 and (u < 1.0 - 0.0331 * z**4 or math.log(u) < 0.5 * z * z + d * (1.0 - v + math.log(v))):
+            return d * v * (math.exp(-exponential(memory) / shape) if shape < 1.0 else 1.0)

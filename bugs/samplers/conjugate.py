@@ -15,6 +15,7 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.gradient import gradient
 from bugs.algebra.graph import Mask
 from bugs.algebra.ops import elementwise
+from bugs.algebra.primitives import inverse_sqrt
 from bugs.library import draws
 from bugs.native import random
 from bugs.native.elementary import TINY
@@ -50,7 +51,8 @@ def normal_update(conditional: Conditional, setting: Setting) -> Update:
     x = Expr(builder.leaves(conditional.sites[:, 0]), builder)
     lower, upper = _bounds(conditional, setting)
     if np.isinf(lower).all() and np.isinf(upper).all():
-        drawn = x + normal_step(slope[:, 0], precision[:, 0, 0])
+        sd = inverse_sqrt(precision[:, 0, 0])
+        drawn = draws.normal(x + slope[:, 0] * (sd * sd), sd)
     else:
         drawn = normal_within(x, slope[:, 0], precision[:, 0, 0], lower, upper)
     return gibbs("normal", "is quadratic in it", conditional, setting, drawn)
@@ -101,11 +103,6 @@ def gibbs(family: str, form: str, conditional: Conditional, setting: Setting, dr
 def _bounds(conditional: Conditional, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
     cells, ranges = conditional.sites[:, 0], setting.supports.ranges
     return ranges.lower[cells], ranges.upper[cells]
-
-
-@elementwise(random=True, cost=6)
-def normal_step(memory: Floats, slope: float, precision: float) -> float:
-    return (slope + math.sqrt(precision) * random.normal(memory)) / precision if 0.0 < precision < inf else 0.0
 
 
 @elementwise(random=True, cost=25)

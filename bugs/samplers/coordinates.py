@@ -20,7 +20,7 @@ from bugs.algebra.rewrite import rewrite
 from bugs.graph.posterior import Density, Posterior
 from bugs.library import matrices
 from bugs.samplers.statistics import log_determinants
-from bugs.tape.layout import Cells, Layout
+from bugs.tape.layout import Cells, Layout, aligned
 
 EDGE = 1e-300
 
@@ -122,7 +122,7 @@ class _Change:
 
     def __init__(self, graph: Graph, layout: Layout, most: int) -> None:
         self.graph, self.forward, self.backward = graph, Builder(graph), Builder(graph)
-        self.first = self.next = layout.reserve(most + 8)
+        self.first = self.next = layout.reserve(aligned(most))
         self.jacobian: list[Expr] = []
         self.coordinates: list[Nodes] = []
 

@@ -2,7 +2,8 @@
 
 The final Metropolis test makes it exact for any density, however poor the gradient. Adaptation whitens the
 posterior, so a path has a tuned mean length (a quarter period of the widest direction) and needs no U-turn search.
-Step and length are jittered, and some paths take much smaller steps, to enter narrow regions.
+A path that loses track of its energy is repeated with finer steps, which gets it through narrow regions. That
+stays reversible if the coarser paths fail from the far end too, as in delayed rejection (Modi et al. 2024).
 
 The inverse metric is D (I + U' (L - 1) U) D: a scale for each coordinate, and a few directions U with variances L.
 """
@@ -17,14 +18,14 @@ from bugs.algebra.builder import Builder
 from bugs.algebra.gradient import gradient
 from bugs.algebra.graph import LEAF
 from bugs.algebra.rewrite import factor
-from bugs.native import random, rows
+from bugs.native import random, rows, vectors
 from bugs.native.jit import Kernel, inline, subroutine
 from bugs.native.pointers import Floats, Ints, at
 from bugs.native.rows import WORK, Code, field, fields, run
+from bugs.native.vectors import WIDTH, add_product, load, splat, store, times
 from bugs.samplers.coordinates import Coordinates
 from bugs.samplers.update import Setting, Update
 from bugs.tape import kernels
-from bugs.tape.kernels import dot
 from bugs.tape.layout import Cells, aligned
 from bugs.tape.lower import lower
 
@@ -44,9 +45,16 @@ PATH = fields(
         "leave",
     ),
 )
-STEP, LENGTH, MAX_STEPS, RANK, TUNED, PATHS, DIVERGENCES, STEP_COST, PATH_COST, LOG_DENSITY, TUNING_SIZE = range(11)
+STEP, LENGTH, MAX_STEPS, RANK, TUNED, PATHS, DIVERGENCES, STEP_COST, PATH_COST, LOG_DENSITY, REFINED, TUNING_SIZE = (
+    range(12)
+)
+MOMENTUM, VELOCITY, FORCE, FIRST, LAST, SCRATCH_VECTORS = 0, 1, 2, 3, 7, 11  # FIRST and LAST are whole points
+KEPT_WELL, TOO_COARSE, OUTSIDE = range(3)
 
-ACCEPTANCE = 0.85
+ACCEPTANCE = 0.8
+TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer steps
+REFINEMENT, MAX_REFINEMENTS = 3, 4
+MAX_REFINED_STEPS = 1500
 MAX_RANK = 160
 MAX_METRIC_CELLS = 2_000_000
 
@@ -78,8 +86,8 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     slopes = gradient(graph, builder, total.reshape(1), graph.leaves_of(position))
     graph, (total, values, slopes) = factor(*builder.finish(total, values, slopes))
     moving = graph.descendants(graph.reading(position))
-    lowered = lower(graph, layout, moving, moving & ~graph.ancestors(graph.mask(slopes)))
-    inverse = lower(coordinates.inverse, layout)
+    lowered = lower(graph, [total, values, slopes], layout, moving, moving & ~graph.ancestors(graph.mask(slopes)))
+    inverse = lower(coordinates.inverse, [coordinates.coordinates, coordinates.standardised], layout)
     enter = rows.tape(*inverse.stages, kernels.copy(inverse.cells[coordinates.coordinates], position))
     read = graph.cells(graph.having(LEAF))
     watched = np.union1d(coordinates.cells, read[read < state_size]).astype(np.int32)
@@ -92,7 +100,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     tuning, scales, variances = (
         layout.keep(start),
         layout.keep(np.arange(padded) < size),
-        layout.keep(np.ones((2, rank))),
+        layout.keep(np.ones((rank, 3))),
     )
     directions = layout.keep(np.zeros((rank, padded)))
     kept = layout.keep(np.concatenate([np.zeros(2 * padded), np.full(len(watched), np.nan)]))
@@ -109,10 +117,10 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         directions=directions.flat[0],
         kept=kept[0],
         position=position[0],
-        scratch=layout.reserve(4 * padded + rank),
+        scratch=layout.reserve(SCRATCH_VECTORS * padded + rank),
         log_density=lowered.cells[total],
         watched=watched,
-        slopes=lowered.cells[slopes],
+        slopes=np.resize(lowered.cells[slopes], padded),
         prepare=rows.tape(lowered.stages[0]),
         enter=enter,
         differentiate=rows.tape(lowered.stages[1]),
@@ -123,7 +131,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         update=Update("Hamiltonian", reason, coordinates.cells, code, 0),
         tuning=tuning,
         scales=scales[:size],
-        variances=variances.reshape(rank, 2),
+        variances=variances,
         directions=directions[:, :size],
         observations=coordinates.observations,
         seen=kept[2 * padded :],
@@ -139,49 +147,100 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
 
 @Kernel
 def _path(memory: Floats, row: Ints) -> None:
-    padded, tuning, scales = row[PATH.padded], at(memory, row[PATH.tuning]), at(memory, row[PATH.scales])
-    position, here = at(memory, row[PATH.position]), at(memory, row[PATH.kept])
-    momentum = at(memory, row[PATH.scratch])
-    velocity, force = at(momentum, padded), at(momentum, 2 * padded)
+    tuning = at(memory, row[PATH.tuning])
     run(memory, field(row, PATH.prepare))
     if _note_changes(memory, row):
         run(memory, field(row, PATH.enter))
-        _differentiate(memory, row)
+        run(memory, field(row, PATH.differentiate))
+        _kick(memory, row, 0.0)
         run(memory, field(row, PATH.finish))
         _remember(memory, row)
         memory[WORK] += 2.0 * tuning[STEP_COST]
+    energy = _launch(memory, row) - tuning[LOG_DENSITY]
+    steps = min(tuning[LENGTH] / tuning[STEP], tuning[MAX_STEPS]) * (0.7 + 0.6 * random.uniform(memory))
+    count, step = max(int(steps + 0.5), 1), tuning[STEP] * (0.85 + 0.3 * random.uniform(memory))
 
-    for k in range(row[PATH.size]):
-        momentum[k] = random.normal(memory)
-    for k in range(padded):
-        velocity[k], position[k], force[k] = momentum[k], here[k], here[padded + k]
-    energy = 0.5 * dot(momentum, momentum, padded) - tuning[LOG_DENSITY]
-    _colour_noise(memory, row)
-    steps = int(min(tuning[LENGTH] / tuning[STEP], tuning[MAX_STEPS]) * (0.6 + 0.8 * random.uniform(memory)) + 0.5)
-    steps = max(steps, 1)
-    step = tuning[STEP] * (0.8 + 0.4 * random.uniform(memory))
-    careful = random.uniform(memory) < 0.05
-    step *= 0.25 if careful else 1.0
-    _kick(memory, row, 0.5 * step)
-    for done in range(1, steps + 1):
-        for k in range(padded):
-            position[k] += step * scales[k] * velocity[k]
-        _differentiate(memory, row)
-        _kick(memory, row, step if done < steps else 0.5 * step)
-    run(memory, field(row, PATH.finish))
-    error = 0.5 * dot(momentum, velocity, padded) - memory[row[PATH.log_density]] - energy
-    error = error if abs(error) < inf else inf
-    if error < random.exponential(memory):
+    outcome, error = _follow(memory, row, FIRST, count, step, energy)
+    if memory[row[PATH.learning_rate]]:
+        tuning[TUNED] += 1.0
+        chance = math.exp(-abs(error)) if outcome == KEPT_WELL else 0.0
+        tuning[STEP] *= math.exp((2.0 * chance / (1.0 + chance) - ACCEPTANCE) * 6.0 / (tuning[TUNED] + 4.0) ** 0.85)
+    finer = 1
+    while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < MAX_REFINED_STEPS:
+        finer *= REFINEMENT
+        outcome, error = _follow(memory, row, FIRST, count * finer, step / finer, energy)
+    accepted = outcome == KEPT_WELL and error < random.exponential(memory)
+    if accepted and finer > 1:
+        _copy_point(memory, row, LAST, True)
+        coarser = 1
+        while accepted and coarser < finer:
+            accepted = _follow(memory, row, LAST, count * coarser, -step / coarser, energy + error)[0] == TOO_COARSE
+            coarser *= REFINEMENT
+        if accepted:
+            _follow(memory, row, LAST, 1, 0.0, energy)
+    if accepted:
         run(memory, field(row, PATH.leave))
         _remember(memory, row)
         _note_changes(memory, row)
-
-    memory[WORK] += steps * tuning[STEP_COST] + tuning[PATH_COST]
     tuning[PATHS] += 1.0
-    tuning[DIVERGENCES] += error > 1000.0
-    if memory[row[PATH.learning_rate]] and not careful:
-        tuning[TUNED] += 1.0
-        tuning[STEP] *= math.exp((math.exp(-max(error, 0.0)) - ACCEPTANCE) * 6.0 / (tuning[TUNED] + 4.0) ** 0.85)
+    tuning[REFINED] += finer > REFINEMENT
+    tuning[DIVERGENCES] += outcome == TOO_COARSE
+
+
+@inline
+def _vector(memory: Floats, row: Ints, which: int) -> Floats:
+    return at(memory, row[PATH.scratch] + which * row[PATH.padded])
+
+
+@inline
+def _copy(target: Floats, source: Floats, count: int) -> None:
+    for k in range(0, count, WIDTH):
+        store(at(target, k), load(at(source, k)))
+
+
+@inline
+def _dot(a: Floats, b: Floats, count: int) -> float:
+    result = splat(0.0)
+    for k in range(0, count, WIDTH):
+        result = add_product(result, load(at(a, k)), load(at(b, k)))
+    return vectors.total(result)
+
+
+@inline
+def _copy_point(memory: Floats, row: Ints, which: int, saving: bool) -> None:
+    """Save or load the momentum, velocity, force and position."""
+    padded, point, position = row[PATH.padded], _vector(memory, row, which), at(memory, row[PATH.position])
+    for own, saved, count in (
+        (_vector(memory, row, 0), point, 3 * padded),
+        (position, at(point, 3 * padded), 1 * padded),
+    ):
+        _copy(saved if saving else own, own if saving else saved, count)
+
+
+@subroutine
+def _follow(memory: Floats, row: Ints, origin: int, count: int, step: float, energy: float) -> tuple[int, float]:
+    """Leapfrog from a saved point. Returns how it went, and the error in its energy."""
+    padded, scales, position = row[PATH.padded], at(memory, row[PATH.scales]), at(memory, row[PATH.position])
+    momentum, velocity = _vector(memory, row, MOMENTUM), _vector(memory, row, VELOCITY)
+    tuning, wild = at(memory, row[PATH.tuning]), 1e3 + 10.0 * padded
+    _copy_point(memory, row, origin, False)
+    _push(memory, row, 0.5 * step)
+    memory[WORK] += tuning[PATH_COST]
+    for done in range(1, count + 1):
+        if done % 8 == 0 and not _dot(momentum, velocity, padded) < inf:
+            return TOO_COARSE, inf
+        for k in range(0, padded, WIDTH):
+            stride = times(splat(step), load(at(scales, k)))
+            store(at(position, k), add_product(load(at(position, k)), stride, load(at(velocity, k))))
+        run(memory, field(row, PATH.differentiate))
+        _kick(memory, row, step if done < count else 0.5 * step)
+        memory[WORK] += tuning[STEP_COST]
+    run(memory, field(row, PATH.finish))
+    kinetic, log_density = 0.5 * _dot(momentum, velocity, padded), memory[row[PATH.log_density]]
+    error = kinetic - log_density - energy
+    if abs(error) < TOLERANCE:
+        return KEPT_WELL, error
+    return OUTSIDE if log_density == -inf and kinetic < wild else TOO_COARSE, inf
 
 
 @subroutine
@@ -195,47 +254,61 @@ def _note_changes(memory: Floats, row: Ints) -> bool:
     return changed
 
 
-@subroutine
+@inline
 def _remember(memory: Floats, row: Ints) -> None:
     padded, here = row[PATH.padded], at(memory, row[PATH.kept])
-    position, force = at(memory, row[PATH.position]), at(memory, row[PATH.scratch] + 2 * padded)
-    for k in range(padded):
-        here[k], here[padded + k] = position[k], force[k]
+    _copy(here, _vector(memory, row, FORCE), padded)
+    _copy(at(here, padded), at(memory, row[PATH.position]), padded)
     memory[row[PATH.tuning] + LOG_DENSITY] = memory[row[PATH.log_density]]
 
 
-@subroutine
-def _differentiate(memory: Floats, row: Ints) -> None:
-    run(memory, field(row, PATH.differentiate))
-    slopes, scales = field(row, PATH.slopes), at(memory, row[PATH.scales])
-    force = at(memory, row[PATH.scratch] + 2 * row[PATH.padded])
-    for k in range(row[PATH.size]):
-        force[k] = scales[k] * memory[slopes[k]]
+@inline
+def _launch(memory: Floats, row: Ints) -> float:
+    """Make the FIRST point: the present one, with a fresh momentum. Returns its kinetic energy."""
+    padded, momentum, velocity = row[PATH.padded], _vector(memory, row, FIRST), _vector(memory, row, FIRST + VELOCITY)
+    noise = _vector(memory, row, LAST)
+    for k in range(padded):
+        noise[k] = random.normal(memory) if k < row[PATH.size] else 0.0
+    _copy(_vector(memory, row, FIRST + FORCE), at(memory, row[PATH.kept]), 2 * padded)
+    _copy(momentum, noise, padded)
+    _copy(velocity, noise, padded)
+    _bend(memory, row, momentum, noise, 1.0, 1)
+    _bend(memory, row, velocity, noise, 1.0, 2)
+    return 0.5 * _dot(noise, noise, padded)
 
 
 @inline
-def _add(target: Floats, amount: float, source: Floats, count: int) -> None:
-    for k in range(count):
-        target[k] += amount * source[k]
+def _bend(memory: Floats, row: Ints, target: Floats, source: Floats, amount: float, power: int) -> None:
+    """Add amount U' (f(L) - 1) U source, where f is column `power` of the table: L, 1 / sqrt(L) or sqrt(L)."""
+    padded, rank = row[PATH.padded], int(memory[row[PATH.tuning] + RANK])
+    directions, along = at(memory, row[PATH.directions]), _vector(memory, row, SCRATCH_VECTORS)
+    for k in range(rank):
+        factor = amount * (memory[row[PATH.variances] + 3 * k + power] - 1.0)
+        along[k] = factor * _dot(at(directions, k * padded), source, padded)
+    for block in range(0, padded if rank else 0, WIDTH):
+        result = load(at(target, block))
+        for k in range(rank):
+            result = add_product(result, splat(along[k]), load(at(directions, k * padded + block)))
+        store(at(target, block), result)
 
 
 @subroutine
-def _colour_noise(memory: Floats, row: Ints) -> None:
-    """Turn white noise into a momentum and its velocity. The directions are orthonormal, so one at a time will do."""
-    padded, momentum = row[PATH.padded], at(memory, row[PATH.scratch])
-    for k in range(int(memory[row[PATH.tuning] + RANK])):
-        direction, sd = at(memory, row[PATH.directions] + k * padded), memory[row[PATH.variances] + 2 * k + 1]
-        along = dot(direction, momentum, padded)
-        _add(momentum, along * (1.0 / sd - 1.0), direction, padded)
-        _add(at(momentum, padded), along * (sd - 1.0), direction, padded)
+def _push(memory: Floats, row: Ints, step: float) -> None:
+    momentum, velocity, force = (
+        _vector(memory, row, MOMENTUM),
+        _vector(memory, row, VELOCITY),
+        _vector(memory, row, FORCE),
+    )
+    for k in range(0, row[PATH.padded], WIDTH):
+        store(at(momentum, k), add_product(load(at(momentum, k)), splat(step), load(at(force, k))))
+        store(at(velocity, k), add_product(load(at(velocity, k)), splat(step), load(at(force, k))))
+    _bend(memory, row, velocity, force, step, 0)
 
 
-@subroutine
+@inline
 def _kick(memory: Floats, row: Ints, step: float) -> None:
-    padded, momentum = row[PATH.padded], at(memory, row[PATH.scratch])
-    velocity, force = at(momentum, padded), at(momentum, 2 * padded)
-    _add(momentum, step, force, padded)
-    _add(velocity, step, force, padded)
-    for k in range(int(memory[row[PATH.tuning] + RANK])):
-        direction, variance = at(memory, row[PATH.directions] + k * padded), memory[row[PATH.variances] + 2 * k]
-        _add(velocity, step * (variance - 1.0) * dot(direction, force, padded), direction, padded)
+    """Read the gradient just computed, and push the momentum along it."""
+    slopes, scales, force = field(row, PATH.slopes), at(memory, row[PATH.scales]), _vector(memory, row, FORCE)
+    for k in range(0, row[PATH.padded], WIDTH):
+        store(at(force, k), times(load(at(scales, k)), vectors.gather(memory, at(slopes, k))))
+    _push(memory, row, step)

@@ -6,7 +6,6 @@ import numpy as np
 
 from bugs.algebra.builder import Builder, TooLarge
 from bugs.algebra.graph import LINEAR, Nodes, Values, offsets, spans
-from bugs.algebra.ops import OPERATION
 from bugs.graph.posterior import Density
 from bugs.native import rows
 from bugs.native.jit import Kernel
@@ -18,6 +17,7 @@ from bugs.tape import kernels
 from bugs.tape.kernels import SCATTERED
 from bugs.tape.layout import Cells, Layout
 from bugs.tape.lower import ROW_COST, lower
+from bugs.tape.polynomials import KINDS, POLYNOMIAL, SUM, polynomials
 
 MAX_PAIRS = 40_000_000  # of a site and a node that depends on it
 
@@ -41,7 +41,7 @@ def neighbourhoods(density: Density, sites: Cells, layout: Layout) -> Neighbourh
     pairs = reach(graph, children_of(graph), sites, MAX_PAIRS)
     if pairs is None:
         raise TooLarge
-    (site, nodes), lowered = pairs, lower(graph, layout, scalar=True)
+    (site, nodes), lowered = pairs, lower(graph, [density.terms], layout, scalar=True)
     position = np.full(graph.size, -1, np.int32)
     position[density.terms] = np.arange(len(density.terms))
     lists: list[Nodes] = []
@@ -59,7 +59,7 @@ def update(density: Density, sites: Cells, setting: Setting) -> Update:
 
     # After the shared rows, each site has a row that runs its share of them, a row that adds its terms, and an end.
     row_counts, term_counts = np.diff(near.row_start), np.diff(near.term_start)
-    running, adding = SCATTERED.tail + row_counts, OPERATION.tail + 1 + term_counts
+    running, adding = SCATTERED.tail + row_counts, POLYNOMIAL.tail + 3 + term_counts
     entries = len(near.code) + HEAD + offsets(running + adding + HEAD)
     code, entries = np.concatenate([near.code, np.zeros(entries[-1] - len(near.code), np.int32)]), entries[:-1]
     _heads(code, entries, kernels.scattered, running)
@@ -69,10 +69,10 @@ def update(density: Density, sites: Cells, setting: Setting) -> Update:
 
     sums, result = entries + running, layout.reserve(1)
     weights = layout.place(np.insert(near.weights[near.terms], near.term_start[:-1], 0.0))
-    _heads(code, sums, kernels.sum_rows, adding)
-    code[sums + OPERATION.lanes], code[sums + OPERATION.out], code[sums + OPERATION.tail] = 1, result, term_counts
-    code[sums + OPERATION.stride] = weights + near.term_start[:-1] + np.arange(len(sites))
-    code[spans(sums + OPERATION.tail + 1, term_counts)[1]] = near.term_cells[near.terms]
+    _heads(code, sums, polynomials, adding)
+    code[sums + POLYNOMIAL.numbers] = weights + near.term_start[:-1] + np.arange(len(sites))
+    code[sums + POLYNOMIAL.tail], code[sums + POLYNOMIAL.tail + 1] = SUM + KINDS * term_counts, result
+    code[spans(sums + POLYNOMIAL.tail + 2, term_counts)[1]] = near.term_cells[near.terms]
 
     cost = near.cost / max(np.count_nonzero(graph.op >= LINEAR), 1) * row_counts.mean() + 2 * ROW_COST
     sliced = slice_row(sites, np.full(len(sites), result), entries, code, cost, setting)

@@ -40,7 +40,7 @@ def applies(conditional: Conditional, setting: Setting) -> Mask:
 
 def update(conditional: Conditional, setting: Setting) -> Update:
     graph, (log_density,) = factor(conditional.graph, [conditional.log_density])
-    lowered = lower(graph, setting.layout, graph.descendants(graph.reading(conditional.sites)))
+    lowered = lower(graph, [log_density], setting.layout, graph.descendants(graph.reading(conditional.sites)))
     body, results = rows.tape(lowered.stages[1]), lowered.cells[log_density]
     sliced = slice_row(conditional.sites, results, np.zeros(1, np.int32), body, lowered.costs[1], setting)
     reason = "no exact draw applies; conditionally independent nodes move together"

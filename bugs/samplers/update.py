@@ -36,6 +36,6 @@ class Update:
 def assignment(builder: Builder, values: Nodes, cells: Cells, layout: Layout) -> tuple[Code, float]:
     """Rows that compute some nodes and store them in cells, and their cost."""
     graph, (found,) = factor(*builder.finish(values))
-    lowered = lower(graph, layout)
+    lowered = lower(graph, [found], layout)
     code = rows.joined([*lowered.stages, kernels.copy(lowered.cells[found], cells)])
     return code, lowered.costs[0] + 4 + 0.5 * np.size(cells)

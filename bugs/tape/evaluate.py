@@ -14,7 +14,7 @@ class Evaluator:
 
     def __init__(self, graph: Graph, roots: list[Nodes], size: int) -> None:
         layout = Layout(max(size, rows.RESERVED))
-        lowered = lower(graph, layout)
+        lowered = lower(graph, roots, layout)
         self._tape, self._memory, self._size = rows.tape(*lowered.stages), layout.memory(), size
         self._cells = [lowered.cells[nodes] for nodes in roots]
 

@@ -1,101 +1,23 @@
-"""The kernels that move and add numbers, and those that run other tapes."""
+"""The kernels that move numbers, and those that run other tapes."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bugs.algebra.ops import OPERATION
-from bugs.native import rows
-from bugs.native.jit import Kernel, inline, summing
+from bugs.native import rows, vectors
+from bugs.native.jit import Kernel
 from bugs.native.pointers import Floats, Ints, at, call, floats_at, from_bits, load_address
 from bugs.native.rows import WORK, Code, field, fields, run
-
-# How a column of operands lies in memory. A GATHERED column lists its cells; the others give the first.
-CONTIGUOUS, REPEATED, GATHERED, NUMBERS = range(4)
+from bugs.native.vectors import WIDTH
 
 
 @Kernel
 def gather(memory: Floats, row: Ints) -> None:
-    """Lay out a column contiguously. A dense row repeats one cell."""
+    """Lay out a column of whole vectors contiguously. A dense row repeats one cell."""
     out, cells = at(memory, row[OPERATION.out]), at(row, OPERATION.tail)
-    if row[OPERATION.dense]:
-        value = memory[cells[0]]
-        for k in range(row[OPERATION.lanes]):
-            out[k] = value
-    else:
-        for k in range(row[OPERATION.lanes]):
-            out[k] = memory[cells[k]]
-
-
-@Kernel
-def sum_columns(memory: Floats, row: Ints) -> None:
-    """Short sums over many lanes. `stride` is the first cell of the offsets, which each column's weights follow."""
-    lanes, out, cells = row[OPERATION.lanes], at(memory, row[OPERATION.out]), at(row, OPERATION.tail)
-    weights = sofar = at(memory, row[OPERATION.stride])
-    padded = (lanes + 7) & ~7
-    for column in range(row[OPERATION.dense]):
-        form, cells, weights = cells[0], at(cells, 1), at(weights, padded)
-        if column == 0:
-            _add_column(memory, out, sofar, weights, form, cells, lanes)
-        else:
-            _add_column(memory, out, out, weights, form, cells, lanes)
-        cells = at(cells, lanes if form == GATHERED else 1)
-
-
-@inline
-def _add_column(
-    memory: Floats, out: Floats, sofar: Floats, weights: Floats, form: int, cells: Ints, lanes: int
-) -> None:
-    source = at(memory, cells[0])
-    if form == CONTIGUOUS:
-        for k in range((lanes + 7) & ~7):
-            out[k] = sofar[k] + weights[k] * source[k]
-    elif form == REPEATED:
-        value = source[0]
-        for k in range((lanes + 7) & ~7):
-            out[k] = sofar[k] + weights[k] * value
-    else:
-        for k in range(lanes):
-            out[k] = sofar[k] + weights[k] * memory[cells[k]]
-
-
-@Kernel
-def sum_rows(memory: Floats, row: Ints) -> None:
-    """Sums one lane at a time. From cell `stride` on lie each lane's offset and weights.
-
-    The tail has each lane's count and cells, or, for a contiguous run, minus its count and its first cell.
-    """
-    out, cells, weights = at(memory, row[OPERATION.out]), at(row, OPERATION.tail), at(memory, row[OPERATION.stride])
-    for lane in range(row[OPERATION.lanes]):
-        count, result = cells[0], weights[0]
-        cells, weights = at(cells, 1), at(weights, 1)
-        if count < 0:
-            result += dot(weights, at(memory, cells[0]), -count)
-            cells, weights = at(cells, 1), at(weights, -count)
-        else:
-            second = third = fourth = 0.0
-            while count >= 4:
-                result += weights[0] * memory[cells[0]]
-                second += weights[1] * memory[cells[1]]
-                third += weights[2] * memory[cells[2]]
-                fourth += weights[3] * memory[cells[3]]
-                count, cells, weights = count - 4, at(cells, 4), at(weights, 4)
-            if count > 0:
-                result += weights[0] * memory[cells[0]]
-                if count > 1:
-                    second += weights[1] * memory[cells[1]]
-                    if count > 2:
-                        third += weights[2] * memory[cells[2]]
-            result = (result + second) + (third + fourth)
-            cells, weights = at(cells, count), at(weights, count)
-        out[lane] = result
-
-
-@summing
-def dot(a: Floats, b: Floats, count: int) -> float:
-    result = 0.0
-    for k in range(count):
-        result += a[k] * b[k]
-    return result
+    for k in range(0, row[OPERATION.lanes], WIDTH):
+        repeated = row[OPERATION.dense]
+        vectors.store(at(out, k), vectors.splat(memory[cells[0]]) if repeated else vectors.gather(memory, at(cells, k)))
 
 
 COPY = fields("count", "sources", "targets")

@@ -22,24 +22,25 @@ class Schedule(NamedTuple):
     start: Nodes
 
 
-def schedule(graph: Graph, stage: NDArray[np.int8], strides: Nodes) -> Schedule:
+def schedule(graph: Graph, seconds: Nodes, stage: NDArray[np.int8], strides: Nodes) -> Schedule:
+    """`seconds` are further arguments, beside those of the graph: the second factors of a sum's terms, or -1."""
     level, signature = np.zeros(graph.size, np.int32), np.zeros(graph.size, np.int64)
-    _sign(graph, level, signature)
+    _sign(graph, seconds, level, signature)
     nodes = where(graph.op >= LINEAR)
     kind = ((strides[nodes].astype(np.int64) << 24 | level[nodes]) << 12 | graph.op[nodes]) << 3 | stage[nodes]
     formula = _numbered(signature[nodes] ^ kind)
     lanes = np.zeros(graph.size, np.int32)
     lanes[nodes] = np.bincount(formula)[formula]
     group = _numbered(np.where(lanes[nodes] < FEW, kind, -1 - formula.astype(np.int64)))
-    rank = np.zeros(graph.size, np.int32)
-    _rank(graph, lanes, rank)
+    rank = np.zeros(graph.size, np.int64)
+    _rank(graph, seconds, lanes, rank)
 
     member = np.zeros(group.max(initial=-1) + 1, np.int32)
     member[group] = nodes
-    sequence = np.lexsort((level[member], stage[member]))
+    sequence = np.lexsort(((graph.op[member] == LINEAR) == level[member] % 2, level[member], stage[member]))
     place = np.empty_like(sequence)
     place[sequence] = np.arange(len(sequence))
-    order = np.argsort(place[group] << 32 | rank[nodes], kind="stable")
+    order = np.lexsort((rank[nodes], place[group].astype(np.min_scalar_type(len(place)))))
     return Schedule(nodes[order], offsets(np.bincount(group)[sequence]))
 
 
@@ -69,15 +70,15 @@ def _number(keys: NDArray[np.int64], table: Nodes, numbers: Nodes) -> None:
 
 
 @compiled
-def _sign(graph: Graph, level: Nodes, signature: NDArray[np.int64]) -> None:
+def _sign(graph: Graph, seconds: Nodes, level: Nodes, signature: NDArray[np.int64]) -> None:
     """A sum's signature has a bit for each kind of term, so that sums differing in a zero covariate stay together."""
     for node in range(len(graph.op)):
         key = deepest = 0
         for edge in range(graph.start[node], graph.start[node + 1]):
-            arg = graph.args[edge]
-            deepest = max(deepest, level[arg])
+            arg, second = graph.args[edge], seconds[edge]
+            deepest = max(deepest, level[arg], level[second] if second >= 0 else 0)
             if graph.op[node] == LINEAR:
-                key |= 1 << (signature[arg] >> 40 & 63)
+                key |= 1 << ((signature[arg] + (signature[second] if second >= 0 else 0)) >> 40 & 63)
             else:
                 key = key * 0x5851F42D4C957F2D + signature[arg]
         level[node] = deepest + (graph.op[node] >= LINEAR)
@@ -86,11 +87,14 @@ def _sign(graph: Graph, level: Nodes, signature: NDArray[np.int64]) -> None:
 
 
 @compiled
-def _rank(graph: Graph, lanes: Nodes, rank: Nodes) -> None:
+def _rank(graph: Graph, seconds: Nodes, lanes: Nodes, rank: NDArray[np.int64]) -> None:
+    """The rank of a node's widest argument, and so in the end of a leaf's cell. A sum that fans out breaks the ties."""
     for node in range(len(graph.op)):
-        rank[node] = int(graph.value[node]) if graph.op[node] == LEAF else 0
+        rank[node] = int(graph.value[node]) << 32 if graph.op[node] == LEAF else 0
         widest = -1
         for edge in range(graph.start[node], graph.start[node + 1]):
-            arg = graph.args[edge]
-            if graph.op[arg] != CONSTANT and lanes[arg] > widest:
-                widest, rank[node] = lanes[arg], rank[arg]
+            for arg in (graph.args[edge], seconds[edge]):
+                if arg >= 0 and graph.op[arg] != CONSTANT and lanes[arg] > widest:
+                    widest, rank[node] = lanes[arg], rank[arg]
+        if graph.op[node] == LINEAR and lanes[node] != widest:
+            rank[node] = rank[node] >> 32 << 32 | node
