@@ -1,0 +1,107 @@
+"""The complete-data log likelihood and its score, replayed over stored draws of the latent nodes."""
+
+import numpy as np
+
+from bugs.algebra.builder import Builder
+from bugs.algebra.expr import Expr, concatenate
+from bugs.algebra.gradient import gradient
+from bugs.algebra.graph import LEAF, Graph, Nodes, Values
+from bugs.algebra.primitives import maximum, minimum
+from bugs.algebra.rewrite import rewrite
+from bugs.em.parameters import Parameters
+from bugs.errors import BugsError
+from bugs.graph.posterior import Posterior, as_density
+from bugs.library.special import absolute
+from bugs.native.jit import compiled
+from bugs.native.pointers import at
+from bugs.native.rows import Code, run
+from bugs.tape.evaluate import Evaluator
+from bugs.tape.layout import Cells
+
+NARROW, WIDE = 1e-4, 0.05  # steps for differences, in complete-data standard errors
+PANELS = 32
+
+
+class CompleteData:
+    """The log density of `posterior`'s factors as a function of a point. A draw is the values of the cells `reads`."""
+
+    def __init__(self, posterior: Posterior, parameters: Parameters) -> None:
+        builder, position = posterior.builder(), parameters.coordinates.position
+        total = concatenate([Expr([0.0]), *(term for _, term in posterior.log_factors(builder))]).sum()
+        graph, (total_node,) = rewrite(*builder.finish(total.nodes(builder)), posterior.supports)
+        density = as_density(graph, total_node)
+        moved = density.graph.descendants(density.graph.reading(parameters.cells))
+        # At a kink all the curvature lies in one point, which only a wide step finds.
+        kinked = np.isin(density.graph.op[moved], [absolute.code, maximum.code, minimum.code]).any()
+        self.step = WIDE if kinked else NARROW
+
+        builder, leaves = Builder(density.graph), density.graph.leaves_of(parameters.cells)
+        first = builder.include(parameters.coordinates.graph)
+        builder.redirect(leaves[leaves >= 0], first + parameters.value_nodes[leaves >= 0])
+        terms = moved[density.terms]
+        graph, (root,) = builder.finish(builder.sums(1, 0, density.terms[terms], density.weights[terms]))
+        self.reads, self.size = np.setdiff1d(graph.cells(graph.having(LEAF)), position), graph.size
+
+        self._parameters, builder = parameters, Builder(graph)
+        self._value = _Replay(graph, root, self.reads, parameters)
+        slopes, (score,) = builder.finish(gradient(graph, builder, root, graph.leaves_of(position)))
+        self._score = _Replay(slopes, score, self.reads, parameters)
+        self._steps: Values | None = None  # if the score has to come from differences
+
+    def value(self, point: Values, draws: Values) -> Values:
+        """(draw,), up to terms free of the parameters."""
+        return self._value.over(point, draws)[:, 0]
+
+    def score(self, point: Values, draws: Values) -> Values:
+        """(draw, coordinate)"""
+        return self._score.over(point, draws) if self._steps is None else self._differences(point, draws, self._steps)
+
+    def information(self, point: Values, draws: Values, scale: Values) -> Values:
+        """Minus the Hessian, summed over the draws."""
+        steps = scale * (self.step if self._steps is None else WIDE)
+        slopes = [(self.score(point - h, draws) - self.score(point + h, draws)).sum(axis=0) for h in np.diag(steps)]
+        matrix = np.column_stack(slopes) / (2 * steps)
+        return (matrix + matrix.T) / 2
+
+    def verify(self, point: Values, draws: Values, spread: Values) -> None:
+        """Turn to differences if some operation lacks a derivative, and refuse a likelihood that jumps."""
+        exact, numerical = self._score.over(point, draws), self._differences(point, draws, NARROW * spread)
+        if not (np.median(abs(exact - numerical), axis=0) <= 1e-4 * (abs(numerical).mean(axis=0) + 1 / spread)).all():
+            self._steps = NARROW * spread
+        for k, step in enumerate(np.diag(spread)):
+            places = (np.arange(PANELS) + 0.5) / PANELS * 2 - 1
+            rises = np.array([self.score(point + t * step, draws)[:, k] for t in places]) * (2 * spread[k] / PANELS)
+            gap = self.value(point + step, draws) - self.value(point - step, draws) - rises.sum(axis=0)
+            if np.mean(np.isfinite(gap) & (abs(gap) > 0.05 + 0.1 * abs(rises).sum(axis=0))) > 0.5:
+                name = self._parameters.names[abs(self._parameters.jacobian(point, spread)[:, k]).argmax()]
+                raise BugsError(
+                    f"the likelihood jumps as {name} changes, so its score does not lead to the maximum",
+                    hint="replace step, round or a comparison by a smooth function, or sample the posterior instead",
+                )
+
+    def _differences(self, point: Values, draws: Values, steps: Values) -> Values:
+        rises = [self.value(point + step, draws) - self.value(point - step, draws) for step in np.diag(steps)]
+        return np.column_stack(rises) / (2 * steps)
+
+
+class _Replay(Evaluator):
+    def __init__(self, graph: Graph, roots: Nodes, reads: Cells, parameters: Parameters) -> None:
+        super().__init__(graph, [roots], parameters.memory_size)
+        self.position, self.reads = parameters.coordinates.position, reads
+
+    def over(self, point: Values, draws: Values) -> Values:
+        """(draw, root)"""
+        self._memory[self.position] = point
+        out = np.empty((len(draws), len(self._cells[0])))
+        _replay(self._memory, self._tape, self.reads, np.ascontiguousarray(draws), self._cells[0], out)
+        return out
+
+
+@compiled
+def _replay(memory: Values, tape: Code, reads: Cells, draws: Values, results: Cells, out: Values) -> None:
+    for draw in range(len(draws)):
+        for k in range(len(reads)):
+            memory[reads[k]] = draws[draw, k]
+        run(at(memory, 0), at(tape, 0))
+        for k in range(len(results)):
+            out[draw, k] = memory[results[k]]
