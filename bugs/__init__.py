@@ -10,6 +10,14 @@ _EXPORTS = {
         list_samplers""",
     "bugs.library": """distribution function elementwise Family Counts PositiveReals Real Positive Nonnegative
         Probability Count Vector PositiveVector Weights Increasing Matrix PositiveDefinite Array""",
+    "bugs.fronts.fitting": "fit fit_many",
+    "bugs.fronts.checks": "assess prior_samples",
+    "bugs.checking.criteria": "compare",
+    "bugs.fronts.long_runs": "sample_until store_run resume_run",
+    "bugs.fronts.reading": "read_run",
+    "bugs.fronts.reporting": "write_report",
+    "bugs.em": "mcem",
+    "bugs.surveys": "nonresponse nonresponse_study mwpe",
     "bugs.fronts.dic": "dic_samples diffdic",
     "bugs.fronts.settings": """read_jagsdata read_bugsdata load_module unload_module list_modules list_factories
         set_factory parallel_seeds jags_version""",

@@ -31,7 +31,10 @@ def to_pandas(trace: Trace) -> "pandas.DataFrame":
 
 
 def to_arviz(
-    groups: Mapping[str, Group | None], dims: Mapping[str, Sequence[str]], coords: Mapping[str, Sequence[Any]]
+    groups: Mapping[str, Group | None],
+    dims: Mapping[str, Sequence[str]],
+    coords: Mapping[str, Sequence[Any]],
+    group_dims: Mapping[str, Mapping[str, Sequence[str]]] | None = None,  # for groups in which `dims` does not hold
 ) -> Any:
     """Axes that `dims` leaves unnamed are b_dim_0, b_dim_1, ...; those without `coords` count from 1, as in BUGS."""
     arviz, xarray = import_extra("arviz"), import_extra("xarray")
@@ -41,8 +44,9 @@ def to_arviz(
             raise BugsError(f"{title} is not a group of ArviZ", hint=suggestion(title, DATA_GROUPS + DRAW_GROUPS))
         if group is not None:
             leading = () if title in DATA_GROUPS else ("chain", "draw")
+            axes = (group_dims or {}).get(title, dims)
             try:
-                arrays = {name: _label(name, array, leading, dims, coords) for name, array in dict(group).items()}
+                arrays = {name: _label(name, array, leading, axes, coords) for name, array in dict(group).items()}
                 datasets[title] = xarray.Dataset(
                     dict(zip(arrays, xarray.align(*arrays.values(), join="exact"))), attrs={"inference_library": "bugs"}
                 )

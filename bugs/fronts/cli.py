@@ -14,6 +14,9 @@ from bugs.fronts import console
 # Each is a module of bugs.fronts.commands.
 COMMANDS = [
     "run",
+    "resume",
+    "summary",
+    "plot",
     "check",
     "explain",
     "script",

@@ -30,6 +30,17 @@ def _together(*decorators: Callable) -> Callable:
     return decorate
 
 
+threads_option = click.option(
+    "--threads", type=POSITIVE, metavar="N", help="Chains to run at once.  [default: one for each core]"
+)
+
+stored_draws_options = _together(
+    click.argument("path", metavar="DIR"),
+    click.option(
+        "--monitor", metavar="NAMES", multiple=True, callback=split_names, help="Only these, such as mu,b[1:2]."
+    ),
+)
+
 engine_options = _together(
     click.option("--dialect", type=click.Choice(["jags", "winbugs"]), help="[default: told from the model and data]"),
     click.option(
@@ -39,7 +50,7 @@ engine_options = _together(
         callback=split_names,
         help="Switch off a rule of the planner; `bugs explain` lists them. May be repeated.",
     ),
-    click.option("--threads", type=POSITIVE, metavar="N", help="Chains to run at once.  [default: one for each core]"),
+    threads_option,
 )
 
 model_options = _together(

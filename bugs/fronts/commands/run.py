@@ -1,15 +1,18 @@
 """`bugs run`."""
 
 import os
-import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from bugs.errors import BugsError, BugsWarning
+from bugs.errors import BugsError
 from bugs.fronts.commands.options import COUNT, POSITIVE, build_model, model_options, split_names
-from bugs.fronts.console import say
+from bugs.fronts.commands.results import conclude, prepare_report, report_option
+
+if TYPE_CHECKING:
+    from bugs.coda.trace import Trace
 
 
 @click.command("run")
@@ -26,16 +29,37 @@ from bugs.fronts.console import say
 @click.option("--burnin", type=COUNT, metavar="N", default=1000, help="Iterations to discard after those.")
 @click.option("--iter", "n_iter", type=POSITIVE, metavar="N", default=5000, help="Iterations to monitor in each chain.")
 @click.option("--thin", type=POSITIVE, metavar="N", default=1, help="Keep one iteration in N.")
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the draws there as CODA files.")
+@click.option("--until-ess", type=POSITIVE, metavar="N", help="Go on until R-hat is good and every ESS is at least N.")
+@click.option("--max-time", type=POSITIVE, metavar="SECONDS", default=600, help="The time limit of --until-ess.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Store the run there as it goes, so that it can be resumed; and write CODA files.",
+)
+@report_option
 def command(
-    monitor: list[str], n_adapt: int, burnin: int, n_iter: int, thin: int, out: Path | None, **options: Any
+    monitor: list[str],
+    n_adapt: int,
+    burnin: int,
+    n_iter: int,
+    thin: int,
+    until_ess: int | None,
+    max_time: int,
+    out: Path | None,
+    report: Path | None,
+    **options: Any,
 ) -> None:
     """Sample from a model, and print a summary."""
+    context = click.get_current_context()
     if thin > n_iter:
         raise BugsError(f"--thin {thin} keeps none of the {n_iter} iterations", hint="raise --iter or lower --thin")
+    if not until_ess and context.get_parameter_source("max_time") is click.core.ParameterSource.COMMANDLINE:
+        raise BugsError("--max-time limits only --until-ess", hint="give both, or neither")
+    if options["seed"] is None:  # so that the run can be repeated
+        options["seed"] = context.params["seed"] = int.from_bytes(os.urandom(4))
     model = build_model(**options)
 
-    from bugs.coda import write_coda
     from bugs.fronts.rjags import adapt, coda_samples, update
 
     requests = monitor or model.top_level()
@@ -43,30 +67,44 @@ def command(
         raise BugsError("the model has no unknown parameters to report", hint="name some variables with --monitor")
     for request in requests:  # a misspelt name should not cost the user a burn-in
         model.clear_monitor(model.set_monitor(request))
+    if report and out and report.parent == out:
+        with suppress(OSError):  # the next check says so
+            out.mkdir(parents=True, exist_ok=True)
+    prepare_report(report)
+    words, outcome = _words(context), None
+    trace: Trace
     if out:
-        _claim(out)
-    adapt(model, n_adapt)
-    update(model, burnin)
-    samples = coda_samples(model, requests, n_iter, thin)
-    if out:
-        write_coda(out / "CODA", samples)
-    convergence = samples.convergence()
-    say(samples.summary())
-    say(f"3. Convergence:\n\n{convergence.table}\n")
-    if convergence.ok:
-        say(convergence.verdict)
-    for problem in convergence.problems:
-        warnings.warn(problem, BugsWarning, stacklevel=1)
+        from bugs.fronts.commands.resume import resumable
+        from bugs.fronts.long_runs import begin_run, continue_run
+        from bugs.runs.folder import Standing
+
+        standing = Standing(n_iter, until_ess or 0, max_time)
+        trace = run = begin_run(model, out, requests, standing, thin, n_adapt, burnin, words)
+        with run.writing(), resumable(out):
+            outcome = continue_run(run, model)
+    else:
+        adapt(model, n_adapt)
+        update(model, burnin)
+        if until_ess:
+            from bugs.fronts.long_runs import sample_until
+
+            outcome = sample_until(model, requests, until_ess, max_time, n_iter=n_iter, thin=thin)
+        trace = outcome.samples if outcome else coda_samples(model, requests, n_iter, thin)
+    conclude(model, trace, outcome, report, words)
 
 
-def _claim(folder: Path) -> None:
-    """Make sure, before any sampling, that the draws will have a place of their own."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        taken = any(folder.glob("CODA*.txt"))
-    except OSError as error:
-        raise BugsError(f"cannot create the folder {folder}: {error.strerror}") from None
-    if taken:
-        raise BugsError(f"{folder} already holds the draws of a run", hint="choose another --out, or delete those")
-    if not os.access(folder, os.W_OK):
-        raise BugsError(f"cannot write in the folder {folder}")
+def _words(context: click.Context) -> list[str]:
+    """The command, less the options that do not change the draws. An absolute path is cut to the file's name."""
+    words = ["bugs", "run"]
+    for parameter in context.command.params:
+        name, given = parameter.name, context.params[parameter.name or ""]
+        if name in ("n_iter", "until_ess", "max_time", "out", "report", "threads") or given in (
+            None,
+            parameter.default,
+        ):
+            continue
+        values = [",".join(given)] * bool(given) if isinstance(given, list) else given
+        for value in values if isinstance(values, list | tuple) else [values]:
+            shown = os.path.basename(value) if os.path.isabs(value := str(value)) else value
+            words += [shown] if name == "model_file" else [parameter.opts[0], shown]
+    return words

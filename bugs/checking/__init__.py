@@ -1,0 +1,1 @@
+"""Checking and comparing models, with no edit to their text."""

@@ -1,0 +1,63 @@
+"""`bugs plot`."""
+
+import os
+import warnings
+from pathlib import Path
+
+import click
+
+from bugs.errors import BugsError, BugsWarning, suggestion
+from bugs.fronts.commands.options import stored_draws_options
+from bugs.fronts.console import say
+
+FIRST_SCALARS = {"trace": 12, "intervals": 100, "autocorr": 12, "pairs": 5}
+FORMATS = (".png", ".svg", ".pdf")
+
+
+@click.command("plot")
+@stored_draws_options
+@click.option("--kind", type=click.Choice(list(FIRST_SCALARS)), default="trace")
+@click.option("--labels", metavar="COLUMN", help="A text column of a stored run's data, to label intervals.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="FILE", help="PNG, SVG or PDF.  [default: DIR/KIND.png]"
+)
+def command(path: str, monitor: list[str], kind: str, labels: str | None, out: Path | None) -> None:
+    """Plot a stored run, or CODA files.
+
+    DIR is the --out of `bugs run`, a folder that holds CODAindex.txt, or a CODA index file or stem.
+    """
+    from bugs import plots
+    from bugs.formats import replace_atomically
+    from bugs.fronts.reading import read_run
+    from bugs.runs.folder import StoredRun, holds_run
+
+    os.environ["MPLBACKEND"] = "agg"
+    out = out or Path(path if os.path.isdir(path) else os.path.dirname(path), f"{kind}.png")
+    if out.suffix.lower() not in FORMATS:
+        raise BugsError(f"cannot tell the format of {out}", hint=f"end its name in {', '.join(FORMATS)}")
+    if labels and kind != "intervals":
+        raise BugsError("--labels is for --kind intervals")
+    options = {"labels": _column(StoredRun(path).settings.labels, labels)} if labels else {}
+    if holds_run(path) and not monitor:  # read no more than is shown
+        samples = read_run(path, _first(StoredRun(path).names, kind))
+    else:
+        samples = read_run(path, monitor or None)
+        samples = samples if monitor else samples.select(_first(samples.names, kind))
+    figure = getattr(plots, f"plot_{kind}")(samples, **options)
+    with replace_atomically(out) as file:
+        figure.savefig(file, format=out.suffix[1:].lower(), dpi=144)
+    say(f"Wrote {out}")
+
+
+def _first(names: list[str], kind: str) -> list[str]:
+    if len(names) > (count := FIRST_SCALARS[kind]):
+        message = f"only the first {count} of {len(names):,} scalars are shown; choose others with --monitor"
+        warnings.warn(message, BugsWarning, stacklevel=1)
+    return names[:count]
+
+
+def _column(columns: dict[str, list[str]], name: str) -> list[str]:
+    if name not in columns:
+        hint = suggestion(name, columns) or f"its text columns are: {', '.join(columns) or 'none'}"
+        raise BugsError(f"the run's data have no text column {name}", hint=hint)
+    return columns[name]
