@@ -1,0 +1,1 @@
+"""Measure bugs beside JAGS, NIMBLE and nutpie. Run `python -m benchmarks --help` in the project's root."""
