@@ -9,11 +9,11 @@ from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bugs.algebra.builder import MAX_NODES, TooLarge, flat
 from bugs.algebra.graph import LATENT
 from bugs.chains import adaptation, explanation, requests
+from bugs.chains.blas import one_blas_thread
 from bugs.chains.chain import Chain, in_parallel
 from bugs.chains.explanation import Updater
 from bugs.chains.monitors import Monitor
@@ -185,7 +185,7 @@ class Model:
             report(1.0)
 
         self._sampling = None
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(self._threads) as pool:  # BLAS threads change rounding
+        with one_blas_thread(), ThreadPoolExecutor(self._threads) as pool:
             in_parallel(pool, tune, self.n_chains, stop)
         if stop.is_set():
             raise KeyboardInterrupt

@@ -6,8 +6,10 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bugs
+from bugs.chains.blas import one_blas_thread
 
 MEAN = "model { mu ~ dnorm(0, 1); for (i in 1:length(y)) { y[i] ~ dnorm(mu, 1) } }"
 OPTIONS = {"n_iter": 300, "n_chains": 3, "seed": 5}
@@ -24,6 +26,18 @@ def test_chains_apart_equal_chains_together(folder):
             found = bugs.fit("m.bug", "d.csv", NAMES, executor=executor, inits=inits, thin=2, **OPTIONS)
             assert (found.iterations, found.shapes) == (wanted.iterations, wanted.shapes)
             np.testing.assert_array_equal(found.draws, wanted.draws)
+
+
+def test_fits_that_overlap_share_the_limit_on_blas_threads():
+    def threads():
+        return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == [1] * len(before)
+        second.__exit__(None, None, None)
+        assert threads() == before
 
 
 def test_a_fitted_model_travels_to_another_process(folder):
