@@ -68,6 +68,13 @@ PROBLEMS = {
             np.log(a * stats.poisson.pmf(COUNTS, b) + (1 - a) * (COUNTS == 0)) - (0.999 * np.log(b) + 0.001 * b) / 6
         ),
     ),
+    "effects that sum to zero": (
+        "x[1:2] ~ drw1(b, 1:2)  a <- x[1]  b ~ dgamma(2, 2)  for (i in 1:2) { n[i] ~ dpois(exp(x[i])) }",
+        {"n": [4, 1]},
+        {"b": 1e3},
+        [(-3, 3), (0, 10)],
+        lambda a, b: total(1.5 * np.log(b) - 2 * b - 2 * b * a**2 + 3 * a - 2 * np.cosh(a)),
+    ),
     "censored lifetimes": (
         """for (i in 1:4) { t[i] ~ dweib(a, b)  late[i] ~ dinterval(t[i], 2) }  a ~ dunif(0.2, 5)  b ~ dunif(0, 3)""",
         {"t": [0.5, 1.5, np.nan, np.nan], "late": [0, 0, 1, 1]},

@@ -96,7 +96,7 @@ SMOOTH = {
     "matrix": thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)"),
     "summed mixture": thrice(f"{BETA}  m ~ dnorm(2, 1)", "z[i] ~ dbern(x)", "y[i] ~ dnorm(m * z[i], 2)"),
     "summed chain": thrice(f"{CHAIN}  m ~ dnorm(1, 1)", "y[i] ~ dnorm(m * c[x[i]], 1)"),
-    "summed beside a count": thrice(f"{BETA}  n ~ dpois(5)", "z[i] ~ dbern(x)", "y[i] ~ dpois(0.5 + n * z[i])"),
+    "summed beside a count": "x ~ dnorm(0, 1)  z ~ dbin(ilogit(x), 8)  n ~ dpois(5)  y ~ dnorm(n + z - 2 * x, 2)",
     "under a summed label": thrice(
         "m ~ dnorm(1, 1)", "z[i] ~ dbern(0.4)", "x[i] ~ dnorm(m * z[i], 2)", "y[i] ~ dt(x[i], 2, 4)"
     ),

@@ -59,8 +59,7 @@ def check_chain(case, rng, without=()):
     truth = case.simulate(rng)
     seen, hidden = case.split(truth)
     model = engine.build(case, seen, rng, without)
-    engine.tune(model, 400)
-    model.update(100)
+    engine.tune(model, 500)
     rounds = retest(lambda effort: check_draws(case, model, truth, rng, DRAWS * min(effort, 4), thin=effort))
     check_density(case, model, truth)
 

@@ -16,23 +16,24 @@ def build(case, seen, rng, without=(), **options):
 
 
 def tune(model, n):
+    """Adaptation ends with the next update. Until then, setting a monitor costs nothing."""
     model.initialize()
     model.adapt(n)
-    model.end_adaptation()
 
 
 def record(model, names, n, thin=1):
-    """Chain 0's next n draws of each name, as (*shape, draw)."""
-    monitors = {name: model.set_monitor(name, thin) for name in names}
+    """Chain 0's next n draws of each name, as (*shape, draw). The monitors stay, for the next call."""
+    for name in names:
+        if all(monitor.request != name for monitor in model.monitors):
+            model.set_monitor(name)
     model.update(n * thin)
     draws = {}
-    for name, monitor in monitors.items():
-        shape = model.shapes.get(name, ())
+    for monitor in model.monitors:
+        shape = model.shapes.get(monitor.request, ())
         cells = np.full((int(np.prod(shape)), n), np.nan)
-        cells[monitor.cells] = monitor.draws[0].T
-        draws[name] = cells.reshape((*shape, n), order="F")
-        model.clear_monitor(monitor)
-    return draws
+        cells[monitor.cells] = monitor.take()[0, ::thin].T
+        draws[monitor.request] = cells.reshape((*shape, n), order="F")
+    return {name: draws[name] for name in names}
 
 
 def samplers(model):

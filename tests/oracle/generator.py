@@ -55,6 +55,10 @@ class Writer:
     def pick(self, weights):
         return self.chance.choices(list(weights), list(weights.values()))[0]
 
+    def length(self, least):
+        """Mostly short; but some loops fill whole SIMD registers and have individuals with the same data."""
+        return self.chance.randint(9, 20) if self.often(0.06) else self.chance.randint(least, 6)
+
     def add(self, statement, scope=None):
         for counter, extent in reversed(list(zip("ij", scope.extents if scope else ()))):
             statement = f"for ({counter} in 1:{extent}) {{ {statement} }}"
@@ -160,7 +164,7 @@ class Writer:
 
     def response(self):
         """Plain observations, in a vector or a table."""
-        size = self.chance.randint(2, 7)
+        size = self.length(2)
         extents = self.pick({(size,): 7, (min(size, 4), self.chance.randint(2, 3)): 2, (): 0.5})
         kind = self.pick({"real": 4, "count": 3, "binary": 1.5, "positive": 2, "probability": 0.5})
         name = self.draw(kind, Scope(extents))
@@ -174,7 +178,7 @@ def generate(chance):
     writer = Writer(random.Random(chance) if isinstance(chance, int) else chance)
     for _ in range(writer.pick({1: 3, 2: 2})):
         if writer.often(0.35):
-            writer.chance.choice(MOTIFS["response"])(writer, Scope((writer.chance.randint(3, 6),)))
+            writer.chance.choice(MOTIFS["response"])(writer, Scope((writer.length(3),)))
         else:
             writer.response()
     # The nodes that may be shared have children already, so this one is drawn forward.

@@ -36,7 +36,12 @@ def markov_labels(w, scope, size):
         return independent_labels(w, scope, size)
     w.budget -= 1
     name, table = w.name("z"), w.name("P")
-    w.add(f"{table}[i,1:{size}] ~ ddirch({w.numbers('shape', size)}[])", scope.above(size))
+    if w.often(0.3):  # a state is kept or left for the next one, so most transitions are impossible
+        stay, same = w.fill("<Probability>", scope.above()), w.data("c", np.eye(size))
+        move = f"{stay} * {same}[i,j] + (1 - {stay}) * equals(j, min(i + 1, {size}))"
+        w.add(f"{table}[i,j] <- {move}", scope.above(size, size))
+    else:
+        w.add(f"{table}[i,1:{size}] ~ ddirch({w.numbers('shape', size)}[])", scope.above(size))
     w.add(f"{name}[1] ~ dcat({table + '[1,]' if w.often(0.3) else weights(w, scope, size)})")
     w.add(f"for (i in 2:{scope.extents[0]}) {{ {name}[i] ~ dcat({table}[{name}[i-1],]) }}")
     return name
