@@ -50,6 +50,7 @@ class Op:
     simd: bool = False  # branch-free and safe on any input, so spare lanes may be filled with rubbish
     random: bool = False
     jumps: bool = False  # piecewise constant: no derivative, and sensitive to the rounding of its arguments
+    constraint: bool = False  # 0 or -inf
     whole: bool = False  # gives integers
     keeps_whole: bool = False  # gives integers when its arguments are
     width: Callable[[int], int] = field(default=lambda n: n)

@@ -143,18 +143,23 @@ def pick(memory: Floats, args: Ints, n: int) -> float:
     return memory[args[nearest]] if abs(index - nearest) < 1e-9 else nan
 
 
+@elementwise(**TEST)
+def is_nearest(index: float, option: float) -> float:
+    return 1.0 if abs(index - option) < 0.5 else 0.0
+
+
 @pick.derivative
 def _(adjoint: Any, _: Any, args: Any) -> Any:
-    return adjoint[..., None] * equal(floor(args[..., :1] + 0.5), np.arange(args.shape[-1]))
+    return adjoint[..., None] * is_nearest(args[..., :1], np.arange(args.shape[-1]))
 
 
-@elementwise(range=(-inf, 0), partials=lambda *_: (None,), **CHEAP)
+@elementwise(range=(-inf, 0), constraint=True, partials=lambda *_: (None,), **CHEAP)
 def require_nonnegative(x: float) -> float:
     """A term of a log density that rules out x < 0 and NaN."""
     return 0.0 if x >= 0.0 else -inf
 
 
-@elementwise(range=(-inf, 0), partials=lambda *_: (None,), **CHEAP)
+@elementwise(range=(-inf, 0), constraint=True, partials=lambda *_: (None,), **CHEAP)
 def require_positive(x: float) -> float:
     """A term of a log density that rules out x <= 0 and NaN.
 
@@ -163,7 +168,7 @@ def require_positive(x: float) -> float:
     return 0.0 if x > 0.0 else -inf
 
 
-@elementwise(range=(-inf, 0), jumps=True, **CHEAP)
+@elementwise(range=(-inf, 0), constraint=True, jumps=True, **CHEAP)
 def require_whole(x: float) -> float:
     return 0.0 if abs(x - np.rint(x)) <= 1e-9 else -inf
 

@@ -23,8 +23,10 @@ CHUNK = 5e7  # nanoseconds of work between looks at Ctrl-C
 SPARE_WORK = 5e7  # a cheap model is tuned for longer than was asked, up to this much work
 MOST_ITERATIONS = 4000
 WINDOWS = (0.05, 0.1, 0.2, 0.3)
+TRIAL_WORK, MAX_TRIAL_CELLS = 5e6, 100_000
+RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
-COVERING_SHARE = 0.12  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
+COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
 
 
 class Stopped(Exception):
@@ -104,17 +106,33 @@ class _Tuner:
             self.refit(path, pooled[len(pooled) // 4 :] if share == WINDOWS[0] else pooled)
             earlier = snapshots
 
-        tracked = path.update.cells
-        tracked = tracked[np.unique(np.linspace(0, len(tracked) - 1, 300).astype(int))]
-        self.window(path, ceil(0.04 * count), 0.04, tracked[:0], 1)
-        runs = [self.window(path, ceil(0.1 * count), 0.1, tracked, count, afresh=False)]
-        memory[plan.choice] = 1
-        if plan.has_gibbs and plan.trial:
-            runs.append(self.run(False, ceil(0.1 * count), 0.06, tracked, count, 0.1 * allowance))
-            hamiltonian, gibbs = (time.max() for time in metric.iterations_per_draw(runs))
-            # A short run hides Gibbs sampling's slowest directions, so it has to win clearly.
-            memory[plan.choice] = len(runs[1]) < 20 or hamiltonian * self.costs[True] < 1.3 * gibbs * self.costs[False]
+        self.window(path, ceil(0.04 * count), 0.04, path.watched[:0], 1)
+        self.choose(path, count)
         tuning[hmc.PATHS], tuning[hmc.DIVERGENCES] = 1, 0
+
+    def choose(self, path: Hamiltonian, count: int) -> None:
+        """Run each plan for a while, and keep the one whose slowest node costs the least work per effective draw."""
+        memory, plan, cells = self.memory, self.plan, path.update.cells
+        tracked = np.append(cells[np.unique(np.linspace(0, len(cells) - 1, 200).astype(int))], plan.switches)
+
+        def length(use_hamiltonian: bool) -> int:
+            affordable = min(TRIAL_WORK / max(self.costs[use_hamiltonian], 1), MAX_TRIAL_CELLS / len(tracked))
+            return ceil(max(0.1 * count, affordable))
+
+        run = self.window(path, length(True), 0.1, tracked, length(True), afresh=False)
+        switched = (np.diff(run[:, len(tracked) - len(plan.switches) :], axis=0) != 0).mean(axis=0)
+        memory[plan.choice] = 1
+        if (switched < 0.02).any():  # a metric suits one mode only, and Gibbs sweeps are the way to the others
+            memory[plan.clock : plan.clock + 2] = 0, 1
+        elif plan.has_gibbs and plan.trial:
+            limit = max(TRIAL_WORK, 0.1 * count * self.costs[True])
+            other = self.run(False, length(False), 0.06, tracked, length(False), limit)
+            continuous = [draws[:, : len(tracked) - len(plan.switches)] for draws in (run, other)]
+            times = [time.max() for time in metric.iterations_per_draw(continuous)]
+            hamiltonian, gibbs = (time * (self.costs[which] + RECORDING) for time, which in zip(times, (True, False)))
+            # Users keep their iteration counts, and a short run hides the slowest directions of a slow sampler.
+            caution = 1 + 0.2 * np.log(max(times[1] / times[0], 1)) + 30 * times[1] / len(other)
+            memory[plan.choice] = hamiltonian < caution * gibbs
 
     def window(
         self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True
@@ -123,8 +141,10 @@ class _Tuner:
         tuning[hmc.TUNED] *= not afresh
         # Users keep their iteration counts, so an iteration may not cost more than one of JAGS's: about ten sweeps.
         tuning[hmc.MAX_STEPS] = np.clip(10 * gibbs / tuning[hmc.STEP_COST], 10, 200) if gibbs else 60
-        steps = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS])
-        period = ceil(gibbs / (COVERING_SHARE * (steps * tuning[hmc.STEP_COST] + tuning[hmc.PATH_COST]))) or 1
+        stepping = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS]) * tuning[hmc.STEP_COST]
+        fixed = tuning[hmc.PATH_COST] + RECORDING + sum(update.cost for update in self.plan.others)
+        tuning[hmc.ACCEPTANCE] = 0.76 + 0.2 * fixed / (fixed + stepping)  # where steps are cheap, waste fewer paths
+        period = ceil(gibbs / (COVERING_SHARE * (stepping + fixed))) or 1
         self.memory[self.plan.clock : self.plan.clock + 2] = period - 1, period
         return self.run(True, count, share, cells, keep)
 

@@ -88,9 +88,9 @@ def iterations_per_draw(runs: list[Values]) -> list[Values]:
     times = []
     for run in np.split(ranks, np.cumsum([len(run) for run in runs])[:-1]):
         time = np.ones(run.shape[1])
-        for lag in [lag for lag in (1, 2, 4, 8, 16, 32) if lag * 8 <= len(run)]:
+        for lag in [lag for lag in (1, 3, 9, 27, 81) if lag * 8 <= len(run)]:
             correlation = np.minimum(1 - 6 * ((run[lag:] - run[:-lag]) ** 2).mean(axis=0), 0.9999)
-            clear = correlation > (0 if lag == 1 else 0.45)
+            clear = correlation > (0 if lag == 1 else min(0.45, 0.05 + 4 * (lag / len(run)) ** 0.5))
             rate = np.where(clear, correlation, 0) ** (1 / lag)
             time = np.maximum(time, (1 + rate) / (1 - rate))
         times.append(time)

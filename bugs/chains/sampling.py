@@ -38,7 +38,10 @@ class Sampling:
             graph, roots = rewrite(*builder.finish(*wanted), posterior.supports)
             lowered, reads = lower(graph, roots, layout), graph.cells(graph.having(LEAF))
             records = [kernels.record(recorder, lowered.cells[root]) for recorder, root in zip(self.recorders, roots)]
-            recording = rows.joined([kernels.every(self.clock, lowered.stages[0]), *records])
+            thinned = all(monitor.thin > 1 for monitor in monitors)
+            recording = rows.joined(
+                [kernels.every(self.clock, lowered.stages[0]) if thinned else lowered.stages[0], *records]
+            )
             self.widths, cost = [len(root) for root in roots], lowered.costs[0]
         self.tapes = {}
         for chain in chains:

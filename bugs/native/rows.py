@@ -26,7 +26,8 @@ GENERATOR, WORK, RESERVED = 0, 1, 8
 
 def fields(*names: str) -> Any:
     """Where each field of a kernel's row lies; `tail` is the first word after them."""
-    return namedtuple("Fields", [*names, "tail"])(*range(HEAD, HEAD + len(names) + 1))  # type: ignore[call-arg]
+    words = " ".join([*names, "tail"]).split()
+    return namedtuple("Fields", words)(*range(HEAD, HEAD + len(words)))  # type: ignore[call-arg]
 
 
 def row(kernel: Kernel, layout: Any, **values: ArrayLike) -> Code:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import numpy as np
@@ -19,12 +19,14 @@ from bugs.samplers.coordinates import Continuous, find_coordinates
 from bugs.samplers.elimination import sum_out
 from bugs.samplers.elimination_order import plan_elimination
 from bugs.samplers.hamiltonian import Hamiltonian, hamiltonian
+from bugs.samplers.relaxation import Relaxation, relax
 from bugs.samplers.update import Setting, Update
 from bugs.tape import kernels
 from bugs.tape.layout import Cells, Layout
 
 MAX_BLOCK = 12  # the longest vector that is drawn as one normal block
 MAX_SUMMED_VALUES = 12  # a node with more values would make each gradient dearer than conditioning on it costs
+FALLBACK_PERIOD = 40
 HUGE = 1_000_000  # nodes; beyond this the Hamiltonian plan stands alone, to save time and memory
 
 
@@ -37,6 +39,8 @@ class Plan:
     others: list[Update]
     smooth: list[Update]
     hamiltonian: Hamiltonian | None
+    relaxation: Relaxation | None  # constraints that `summed` and the Hamiltonian update ignore
+    switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
     choice: int  # the cell that is 1 once a chain has chosen the Hamiltonian plan
     clock: int  # and the two cells that time the Gibbs sweeps within that plan
     trial: bool
@@ -48,16 +52,24 @@ class Plan:
     def iteration(self, use_hamiltonian: bool, reads: Cells) -> tuple[Code, float]:
         """The rows of one iteration, after which the cells that it `reads` are current; and their fixed cost."""
         if not (use_hamiltonian and self.hamiltonian):
-            return _in_turn([*self.summed, *self.others, *self.smooth])
+            return _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
         # Summed-out nodes must be redrawn before anything reads them (van Dyk and Park 2008).
-        redraw = self.others or any(np.isin(update.cells, reads).any() for update in self.summed)
-        code, cost = _in_turn([self.hamiltonian.update, *(self.summed if redraw else []), *self.others])
-        covering, _ = _in_turn([*([] if redraw else self.summed), *self.smooth] if self.smooth else [])
-        return rows.joined([code, kernels.every(self.clock, covering)]), cost
+        redraw = self.others or self.relaxation or any(np.isin(update.cells, reads).any() for update in self.summed)
+        code, cost = _in_turn(
+            [*self._guarded([self.hamiltonian.update, *(self.summed if redraw else [])]), *self.others]
+        )
+        covering, extra = _in_turn([*([] if redraw else self.summed), *self.smooth] if self.smooth else [])
+        return rows.joined([code, kernels.every(self.clock, covering, extra)]), cost
+
+    def _guarded(self, updates: list[Update]) -> list[Update]:
+        if not self.relaxation:
+            return updates
+        code, cost = _in_turn(updates)
+        return [replace(updates[0], code=self.relaxation.guard(code), cost=cost + self.relaxation.cost)]
 
     def redraw(self) -> Code:
         """The tape that brings summed-out nodes up to date."""
-        return rows.tape(*(update.code for update in self.summed))
+        return rows.tape(_in_turn(self._guarded(self.summed))[0])
 
     def signature(self) -> str:
         """Equal for plans whose kept cells mean the same."""
@@ -81,12 +93,18 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
     continuous = posterior.free & ~supports.ranges.whole & ("hamiltonian" not in without)
     smooth, rest = _sites(posterior).split(continuous & ~_rough(density, posterior.dag.size))
     moving = Continuous(smooth.scalars, smooth.simplexes, smooth.matrices)
-    summed, marginal, hidden = [], density, np.zeros(0, np.int32)
-    if len(moving.cells()) and not {"marginal", "enumeration"} & set(without):
-        few = rest.counts[(supports.ranges.upper - supports.ranges.lower)[rest.counts] < MAX_SUMMED_VALUES]
-        if len(few) and (elimination := plan_elimination(density, few, supports.ranges)):
-            tables = sum_out(density, elimination, supports)
-            summed, marginal, hidden = [tables.update(setting)], tables.marginal(), elimination.cells
+    summed, marginal, hidden, relaxation = [], density, np.zeros(0, np.int32), None
+    few = rest.counts[(supports.ranges.upper - supports.ranges.lower)[rest.counts] < MAX_SUMMED_VALUES]
+    if len(moving.cells()) and len(few) and not {"marginal", "enumeration"} & set(without):
+        relaxed = relax(density, few, np.append(few, moving.cells()), supports.ranges, layout)
+        if elimination := plan_elimination(relaxed.density if relaxed else density, few, supports.ranges):
+            tables = sum_out(relaxed.density if relaxed else density, elimination, supports)
+            summed, marginal, hidden, relaxation = (
+                [tables.update(setting)],
+                tables.marginal(),
+                elimination.cells,
+                relaxed,
+            )
             rest = rest.split(np.isin(np.arange(posterior.dag.size), hidden))[1]
 
     path = _hamiltonian(posterior, marginal, moving, hidden, setting, without) if len(moving.cells()) else None
@@ -95,7 +113,23 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         covering = [] if path and density.graph.size > HUGE else gibbs_sweep(density, smooth, setting, without)
     except TooLarge:
         covering = []
-    return Plan(setting, summed, others, covering, path, choice, clock, "trial" not in without)
+    if relaxation:
+        ordinary = gibbs_sweep(density, Sites(hidden[:0], hidden, [], [], []), setting, without)
+        others += [_now_and_then(update, layout) for update in ordinary]
+    switches = _switches(posterior, hidden)
+    return Plan(setting, summed, others, covering, path, relaxation, switches, choice, clock, "trial" not in without)
+
+
+def _now_and_then(update: Update, layout: Layout) -> Update:
+    code = kernels.every(layout.keep([0, FALLBACK_PERIOD])[0], update.code, update.cost)
+    return replace(update, code=code, cost=0, reason=f"{update.reason}; run every {FALLBACK_PERIOD} iterations")
+
+
+def _switches(posterior: Posterior, hidden: Cells) -> Cells:
+    graph, terms = posterior.density.graph, posterior.density.terms
+    lone = np.intersect1d(flat(nodes.cells for nodes in posterior.latents() if nodes.cells.size <= 4), hidden)[:20]
+    reach = np.array([graph.descendants(graph.reading([cell]))[terms].sum() for cell in lone], int)
+    return lone[reach >= max(10, len(terms) / 4)]
 
 
 def _hamiltonian(

@@ -15,7 +15,6 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.gradient import gradient
 from bugs.algebra.graph import Mask
 from bugs.algebra.ops import elementwise
-from bugs.algebra.primitives import inverse_sqrt
 from bugs.library import draws
 from bugs.native import random
 from bugs.native.elementary import TINY
@@ -51,8 +50,7 @@ def normal_update(conditional: Conditional, setting: Setting) -> Update:
     x = Expr(builder.leaves(conditional.sites[:, 0]), builder)
     lower, upper = _bounds(conditional, setting)
     if np.isinf(lower).all() and np.isinf(upper).all():
-        sd = inverse_sqrt(precision[:, 0, 0])
-        drawn = draws.normal(x + slope[:, 0] * (sd * sd), sd)
+        drawn = normal_anywhere(x, slope[:, 0], precision[:, 0, 0])
     else:
         drawn = normal_within(x, slope[:, 0], precision[:, 0, 0], lower, upper)
     return gibbs("normal", "is quadratic in it", conditional, setting, drawn)
@@ -103,6 +101,12 @@ def gibbs(family: str, form: str, conditional: Conditional, setting: Setting, dr
 def _bounds(conditional: Conditional, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
     cells, ranges = conditional.sites[:, 0], setting.supports.ranges
     return ranges.lower[cells], ranges.upper[cells]
+
+
+@elementwise(random=True, cost=5)
+def normal_anywhere(memory: Floats, x: float, slope: float, precision: float) -> float:
+    step = (slope + math.sqrt(precision) * random.normal(memory)) / precision
+    return x + step if abs(step) < inf else x
 
 
 @elementwise(random=True, cost=25)

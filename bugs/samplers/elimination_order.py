@@ -57,6 +57,12 @@ def plan_elimination(density: Density, cells: Cells, ranges: Ranges) -> Eliminat
     return Elimination(cells, ranges.lower[cells], sizes, neighbours, dependent, trimmed(scopes))
 
 
+def too_wide(density: Density, cells: Cells, ranges: Ranges) -> Mask:
+    """The terms that depend on too many of the cells to be tabulated."""
+    dependent, _, wide = _scopes(density.graph, cells, ranges.upper - ranges.lower + 1)
+    return density.graph.descendants(density.graph.mask(dependent[wide]))[density.terms]
+
+
 def trimmed(scopes: Nodes) -> Nodes:
     """With the padding last, and no column that is all padding (but one at least)."""
     ordered = -np.sort(-scopes, axis=1)

@@ -31,27 +31,14 @@ from bugs.tape.lower import lower
 
 # `kept` has the present coordinates, their gradient, and the `watched` cells as they were when those were computed.
 PATH = fields(
-    *("size", "padded", "watch_count", "learning_rate", "tuning", "scales", "variances", "directions", "kept"),
-    *(
-        "position",
-        "scratch",
-        "log_density",
-        "watched",
-        "slopes",
-        "prepare",
-        "enter",
-        "differentiate",
-        "finish",
-        "leave",
-    ),
+    "size padded watch_count learning_rate tuning scales variances directions kept position scratch log_density",
+    "watched slopes prepare enter differentiate finish leave",
 )
-STEP, LENGTH, MAX_STEPS, RANK, TUNED, PATHS, DIVERGENCES, STEP_COST, PATH_COST, LOG_DENSITY, REFINED, TUNING_SIZE = (
-    range(12)
-)
+STEP, LENGTH, MAX_STEPS, RANK, ACCEPTANCE, STEP_COST, PATH_COST = range(7)  # of `tuning`: settings,
+TUNED, PATHS, DIVERGENCES, LOG_DENSITY, TUNING_SIZE = range(7, 12)  # then running values
 MOMENTUM, VELOCITY, FORCE, FIRST, LAST, SCRATCH_VECTORS = 0, 1, 2, 3, 7, 11  # FIRST and LAST are whole points
 KEPT_WELL, TOO_COARSE, OUTSIDE = range(3)
 
-ACCEPTANCE = 0.8
 TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer steps
 REFINEMENT, MAX_REFINEMENTS = 3, 4
 MAX_REFINED_STEPS = 1500
@@ -96,7 +83,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     rank = min(size, MAX_RANK, MAX_METRIC_CELLS // padded)
     start = np.zeros(TUNING_SIZE)
     start[[STEP, LENGTH, MAX_STEPS, STEP_COST]] = 0.1, 1.0, 20, lowered.costs[1]
-    start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 5 * size + 40
+    start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 3 * size + 70
     tuning, scales, variances = (
         layout.keep(start),
         layout.keep(np.arange(padded) < size),
@@ -157,14 +144,18 @@ def _path(memory: Floats, row: Ints) -> None:
         _remember(memory, row)
         memory[WORK] += 2.0 * tuning[STEP_COST]
     energy = _launch(memory, row) - tuning[LOG_DENSITY]
-    steps = min(tuning[LENGTH] / tuning[STEP], tuning[MAX_STEPS]) * (0.7 + 0.6 * random.uniform(memory))
-    count, step = max(int(steps + 0.5), 1), tuning[STEP] * (0.85 + 0.3 * random.uniform(memory))
+    length = min(tuning[LENGTH], tuning[MAX_STEPS] * tuning[STEP]) * (0.75 + 0.5 * random.uniform(memory))
+    count = int(length / tuning[STEP]) + 1
+    step = length / count
 
     outcome, error = _follow(memory, row, FIRST, count, step, energy)
     if memory[row[PATH.learning_rate]]:
         tuning[TUNED] += 1.0
         chance = math.exp(-abs(error)) if outcome == KEPT_WELL else 0.0
-        tuning[STEP] *= math.exp((2.0 * chance / (1.0 + chance) - ACCEPTANCE) * 6.0 / (tuning[TUNED] + 4.0) ** 0.85)
+        tuning[STEP] *= math.exp(
+            (2.0 * chance / (1.0 + chance) - tuning[ACCEPTANCE]) * 6.0 / (tuning[TUNED] + 4.0) ** 0.85
+        )
+        tuning[STEP] = min(max(tuning[STEP], 1e-9), 2.0 * tuning[LENGTH])
     finer = 1
     while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < MAX_REFINED_STEPS:
         finer *= REFINEMENT
@@ -183,7 +174,6 @@ def _path(memory: Floats, row: Ints) -> None:
         _remember(memory, row)
         _note_changes(memory, row)
     tuning[PATHS] += 1.0
-    tuning[REFINED] += finer > REFINEMENT
     tuning[DIVERGENCES] += outcome == TOO_COARSE
 
 

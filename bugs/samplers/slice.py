@@ -22,10 +22,7 @@ from bugs.tape.layout import Cells
 from bugs.tape.lower import lower
 
 # `rounds` times, `lanes` sites move together. A round's tape, at `bodies[entries[round]]`, computes their `results`.
-SLICE = fields(
-    *("rounds", "lanes", "cost", "learning_rate", "failures", "widths", "shapes", "scratch"),
-    *("cells", "partners", "results", "entries", "bodies"),
-)
+SLICE = fields("rounds lanes cost learning_rate failures widths shapes scratch cells partners results entries bodies")
 PLAIN, ABOVE, BELOW, BETWEEN, COUNT, FEW_COUNTS = range(6)
 SCALE, LOWER, UPPER, SHAPE_SIZE = range(4)
 START, ORIGIN, LEFT, RIGHT, LEVEL, TRIED, JACOBIAN, TOP, PENDING, LANE_SIZE = range(10)

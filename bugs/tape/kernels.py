@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from bugs.algebra.ops import OPERATION
 from bugs.native import rows, vectors
-from bugs.native.jit import Kernel
+from bugs.native.jit import Kernel, inline
 from bugs.native.pointers import Floats, Ints, at, call, floats_at, from_bits, load_address
 from bugs.native.rows import WORK, Code, field, fields, run
 from bugs.native.vectors import WIDTH
@@ -50,21 +50,26 @@ def repeat(times: int, body: Code, cost: float = 0) -> Code:
     return rows.row(_repeat, REPEAT, times=times, cost=min(cost, 2e9), body=rows.tape(body))
 
 
-EVERY = fields("clock", "body")
+EVERY = fields("clock", "cost", "body")
+
+
+@inline
+def _is_due(clock: Floats) -> bool:
+    due = clock[0] <= 0.0
+    clock[0] = (clock[1] if due else clock[0]) - 1.0
+    return due
 
 
 @Kernel
 def _every(memory: Floats, row: Ints) -> None:
-    clock = at(memory, row[EVERY.clock])
-    if clock[0] <= 0.0:
-        clock[0] = clock[1]
+    if _is_due(at(memory, row[EVERY.clock])):
         run(memory, field(row, EVERY.body))
-    clock[0] -= 1.0
+        memory[WORK] += row[EVERY.cost]
 
 
-def every(clock: int, body: Code) -> Code:
+def every(clock: int, body: Code, cost: float = 0) -> Code:
     """Run `body` when cell `clock` has counted down to 0, and start again from the period in the next cell."""
-    return rows.row(_every, EVERY, clock=clock, body=rows.tape(body))
+    return rows.row(_every, EVERY, clock=clock, cost=min(cost, 2e9), body=rows.tape(body))
 
 
 # Rows that stand elsewhere on the tape. The tail has the distance to each.
@@ -78,21 +83,23 @@ def scattered(memory: Floats, row: Ints) -> None:
         call(load_address(other), memory, other)
 
 
-RECORD = fields("cursor", "count", "cells")
+RECORD = fields("recorder", "count", "cells")
 
 
 @Kernel
 def _record(memory: Floats, row: Ints) -> None:
-    address, cells = load_address(at(memory, row[RECORD.cursor])), field(row, RECORD.cells)
-    out = floats_at(address)
-    for k in range(row[RECORD.count]):
-        out[k] = memory[cells[k]]
-    memory[row[RECORD.cursor]] = from_bits(address + 8 * row[RECORD.count])
+    recorder = at(memory, row[RECORD.recorder])
+    if _is_due(recorder):
+        address, cells = load_address(at(recorder, 2)), field(row, RECORD.cells)
+        out = floats_at(address)
+        for k in range(row[RECORD.count]):
+            out[k] = memory[cells[k]]
+        recorder[2] = from_bits(address + 8 * row[RECORD.count])
 
 
 def record(recorder: int, cells: ArrayLike) -> Code:
     """Append cells to an array outside the memory, now and then. `aim` sets up the three cells of the `recorder`."""
-    return every(recorder, rows.row(_record, RECORD, cursor=recorder + 2, count=np.size(cells), cells=np.ravel(cells)))
+    return rows.row(_record, RECORD, recorder=recorder, count=np.size(cells), cells=np.ravel(cells))
 
 
 def aim(memory: np.ndarray, recorder: int, buffer: np.ndarray, wait: int, period: int) -> None:
