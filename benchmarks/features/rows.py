@@ -38,15 +38,17 @@ def finding_inits(folder: Path, sites: int) -> Callable[[], object]:
     return Model(parse(read_source(folder / "model.bug")), data, seed=1).initialize
 
 
+def adapted(folder: Path, steps: int, chains: int = 1) -> Model:
+    """A state-space model, which has a latent and an observed scalar for each step."""
+    data = inputs.model_files(folder, SERIES, steps)
+    return bugs.jags_model(folder / "model.bug", data, n_chains=chains, n_adapt=ADAPT, quiet=True, seed=1, threads=1)
+
+
 def on_model(
     name: str, sizes: tuple[int, int], call: Callable[[Any], object], r_call: str = "", chains: int = 1
 ) -> Feature:
-    """A call on an adapted state-space model, which has a latent and an observed scalar for each step."""
-
     def prepare(folder: Path, steps: int) -> Callable[[], object]:
-        data = inputs.model_files(folder, SERIES, steps)
-        options = {"n_chains": chains, "n_adapt": ADAPT, "quiet": True, "seed": 1, "threads": 1}
-        return partial(call, bugs.jags_model(folder / "model.bug", data, **options))
+        return partial(call, adapted(folder, steps, chains))
 
     return Feature(name, "steps", sizes, prepare, r_call, f"{R_DATA}; model <- build(data, {chains}, {ADAPT})")
 
@@ -91,6 +93,30 @@ def dic(penalty: str) -> Feature:
     return on_model(f"DIC with {penalty}, 500 iterations", (300, 3000), call, r_call, chains=2)
 
 
+def criterion(name: str) -> Feature:
+    def call(model: Model) -> object:
+        return getattr(bugs.assess(model, n_iter=1000, predictive=False, progress_bar=False), name.lower())()
+
+    return on_model(f"{name}, 1,000 iterations", (200, 2000), call)
+
+
+def maximising(folder: Path, observations: int) -> Callable[[], object]:
+    data = inputs.model_files(folder, MIXED, observations)
+    return partial(bugs.mcem, folder / "model.bug", data, seed=1, quiet=True)
+
+
+def storing(folder: Path, steps: int) -> Callable[[], object]:
+    return partial(bugs.store_run, adapted(folder, steps), "x", 100, folder / "run")
+
+
+def after_storing(call: Callable[[Path], object]) -> Prepare:
+    def prepare(folder: Path, steps: int) -> Callable[[], object]:
+        storing(folder, steps)()
+        return partial(call, folder / "run")
+
+    return prepare
+
+
 FEATURES = [
     reading("R dump", "data.R", write_dump, "read.jagsdata({})"),
     reading("WinBUGS list", "data.txt", inputs.write_winbugs, "read.bugsdata({})"),
@@ -131,4 +157,10 @@ FEATURES = [
     plotting("plot_predictive", lambda x: plots.plot_predictive(x["x"][0, 0], x["x"]), large=1000),
     dic("pD"),
     dic("popt"),
+    criterion("WAIC"),
+    criterion("LOO"),
+    Feature("MCEM", "observations", (400, 4000), maximising),
+    Feature("store a run of 100 iterations", "steps", (3000, 30_000), storing),
+    Feature("read a stored run", "steps", (3000, 30_000), after_storing(bugs.read_run)),
+    Feature("resume for 100 iterations", "steps", (3000, 30_000), after_storing(partial(bugs.resume_run, n_iter=100))),
 ]

@@ -9,21 +9,19 @@ import numpy as np
 import nutpie
 import pymc as pm
 
-POLL_SECONDS = 0.005
-
 
 def main(pymc_file: str, _bugs_file: str, warm_up: str, iterations: str, seed: str, *monitors: str) -> None:
     with pm.Model() as model:
         runpy.run_path(pymc_file)["build"](dict(np.load("data.npz")))
     compiled = nutpie.compile_pymc_model(model, var_names=monitors)
 
+    settings = {"tune": int(warm_up), "draws": int(iterations), "chains": 1, "seed": int(seed), "progress_bar": False}
+    trace = nutpie.sample(compiled, **settings)
+
+    # The same chain again, timed without the conversion of its draws.
     start = np.array([time.perf_counter(), time.process_time()])
-    lengths = {"tune": int(warm_up), "draws": int(iterations)}
-    sampler = nutpie.sample(compiled, **lengths, chains=1, seed=int(seed), progress_bar=False, blocking=False)
-    while not sampler.is_finished:
-        time.sleep(POLL_SECONDS)
+    nutpie.sample(compiled, **settings, return_raw_trace=True)
     seconds = np.array([time.perf_counter(), time.process_time()]) - start
-    trace = sampler.wait()
 
     # Tuning and sampling are one call, so the time is shared out by their numbers of gradients.
     tuning, sampling = (int(trace[group]["n_steps"].sum()) for group in ("warmup_sample_stats", "sample_stats"))
