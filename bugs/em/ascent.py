@@ -18,6 +18,7 @@ from bugs.em.expectation import LEAST_SHARE, Expectation, Slope
 FIRST_DRAWS = 1024
 GROWTH = 4
 MAX_ITERATIONS = 200
+LARGEST_SAMPLES = 4  # the most iterations at the limit on draws
 INFORMATION_ERROR = 4  # tolerances; that of a standard error is half as large
 LAST_STEP = 4  # tolerances
 HOPELESS = 10  # times the largest sample
@@ -38,8 +39,11 @@ class Ascent:
 
 
 def climb(expectation: Expectation, point: Values, limits: Limits, report: Callable[[Slope], None]) -> Ascent:
-    count, before, chances = min(FIRST_DRAWS, limits.max_draws), None, 3
+    count, before, chances = FIRST_DRAWS, None, LARGEST_SAMPLES
     for _ in range(MAX_ITERATIONS):
+        if chances <= 0:
+            break
+        chances -= count == limits.max_draws
         report(slope := expectation.slope(point, count))
         if before and _went_down(before, slope):
             point = (before.point + point) / 2
@@ -47,19 +51,25 @@ def climb(expectation: Expectation, point: Values, limits: Limits, report: Calla
         score, noise = slope.along(slope.axes)
         curvature = np.maximum(abs(slope.share), np.maximum(2 * slope.share_error, LEAST_SHARE))
         step = slope.axes @ (score / curvature)
+        steady = before is not None and _alike(before, slope)
         before, point = slope, point + _trusted(expectation.complete, slope, step)
 
-        # Without noise, a maximum on the boundary shows only when the search goes on to rounding error.
-        rounding = np.where(slope.flat, 1e-3, 1e-6) * np.sqrt(curvature)
+        rounding = np.where(slope.flat, 1e-3, 1e-6 if expectation.exact else limits.tolerance) * np.sqrt(curvature)
+        large = count * GROWTH**2 >= limits.max_draws > FIRST_DRAWS * GROWTH**2
         if (abs(score) > 6 * noise + rounding).any():
+            if (abs(slope.share) < 3 * slope.share_error).any():  # noise is what holds the steps back
+                chances -= large
+                count = min(int(count * 1.3), limits.max_draws)
             continue
         shortfall = _shortfall(slope, limits.tolerance)
         near = (abs(step) <= LAST_STEP * limits.tolerance * np.sqrt(np.diag(slope.covariance))).all()
-        if shortfall <= 1 and near:
-            return Ascent(slope, point, True, True)
-        chances -= count == limits.max_draws
-        hopeless = count * GROWTH**2 >= limits.max_draws and count * shortfall > HOPELESS * limits.max_draws
-        if expectation.exact or hopeless or not chances:
+        if shortfall <= 1:
+            if near and steady:
+                return Ascent(slope, point, True, True)
+            count = count if near else min(2 * count, limits.max_draws)
+            continue
+        hopeless = large and count * shortfall > HOPELESS * limits.max_draws
+        if expectation.exact or hopeless or chances <= 0:
             return Ascent(slope, point, False, True)
         count = min(int(count * np.clip(1.5 * shortfall, 1.2, GROWTH)), limits.max_draws)
     return Ascent(slope, slope.point, False, False)
@@ -71,6 +81,11 @@ def _shortfall(slope: Slope, tolerance: float) -> float:
         return np.inf
     estimates = np.diag(slope.noise) / np.diag(slope.covariance) / tolerance**2
     return max(estimates.max(), ((slope.share_error / slope.share / (INFORMATION_ERROR * tolerance)) ** 2).max())
+
+
+def _alike(before: Slope, after: Slope) -> bool:
+    """On the way to a maximum at infinity the score vanishes too, but each step divides the information by about e."""
+    return bool((np.diag(after.covariance) < 1.8 * np.diag(before.covariance)).all())
 
 
 def _went_down(before: Slope, after: Slope) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from bugs.algebra.builder import Builder
 from bugs.algebra.expr import Expr, concatenate
 from bugs.algebra.gradient import gradient
-from bugs.algebra.graph import LEAF, Graph, Nodes, Values
+from bugs.algebra.graph import LEAF, Graph, Mask, Nodes, Values
 from bugs.algebra.primitives import maximum, minimum
 from bugs.algebra.rewrite import rewrite
 from bugs.em.parameters import Parameters
@@ -18,8 +18,8 @@ from bugs.native.rows import Code, run
 from bugs.tape.evaluate import Evaluator
 from bugs.tape.layout import Cells
 
-NARROW, WIDE = 1e-4, 0.05  # steps for differences, in complete-data standard errors
-PANELS = 32
+NARROW, WIDE, WIDEST = 1e-4, 0.05, 1.0  # steps for differences, in complete-data standard errors
+PANELS, REACH = 48, 3  # of the search for jumps, which goes that many spreads to each side
 
 
 class CompleteData:
@@ -31,9 +31,7 @@ class CompleteData:
         graph, (total_node,) = rewrite(*builder.finish(total.nodes(builder)), posterior.supports)
         density = as_density(graph, total_node)
         moved = density.graph.descendants(density.graph.reading(parameters.cells))
-        # At a kink all the curvature lies in one point, which only a wide step finds.
-        kinked = np.isin(density.graph.op[moved], [absolute.code, maximum.code, minimum.code]).any()
-        self.step = WIDE if kinked else NARROW
+        self.step = _difference_step(density.graph, moved, parameters.cells)
 
         builder, leaves = Builder(density.graph), density.graph.leaves_of(parameters.cells)
         first = builder.include(parameters.coordinates.graph)
@@ -58,7 +56,7 @@ class CompleteData:
 
     def information(self, point: Values, draws: Values, scale: Values) -> Values:
         """Minus the Hessian, summed over the draws."""
-        steps = scale * (self.step if self._steps is None else WIDE)
+        steps = scale * (self.step if self._steps is None else max(self.step, WIDE))
         slopes = [(self.score(point - h, draws) - self.score(point + h, draws)).sum(axis=0) for h in np.diag(steps)]
         matrix = np.column_stack(slopes) / (2 * steps)
         return (matrix + matrix.T) / 2
@@ -68,11 +66,12 @@ class CompleteData:
         exact, numerical = self._score.over(point, draws), self._differences(point, draws, NARROW * spread)
         if not (np.median(abs(exact - numerical), axis=0) <= 1e-4 * (abs(numerical).mean(axis=0) + 1 / spread)).all():
             self._steps = NARROW * spread
-        for k, step in enumerate(np.diag(spread)):
-            places = (np.arange(PANELS) + 0.5) / PANELS * 2 - 1
-            rises = np.array([self.score(point + t * step, draws)[:, k] for t in places]) * (2 * spread[k] / PANELS)
-            gap = self.value(point + step, draws) - self.value(point - step, draws) - rises.sum(axis=0)
-            if np.mean(np.isfinite(gap) & (abs(gap) > 0.05 + 0.1 * abs(rises).sum(axis=0))) > 0.5:
+        for k, step in enumerate(np.diag(REACH * np.where(self._parameters.bounded, np.minimum(spread, 2), spread))):
+            ends = np.linspace(point - step, point + step, PANELS + 1)
+            slopes = np.array([self.score(middle, draws)[:, k] for middle in (ends[1:] + ends[:-1]) / 2])
+            rises = slopes * (2 * step[k] / PANELS)
+            gaps = abs(np.diff([self.value(end, draws) for end in ends], axis=0) - rises).sum(axis=0)
+            if np.mean(np.isfinite(gaps) & (gaps > 0.05 + 0.05 * abs(rises).sum(axis=0))) > 0.5:
                 name = self._parameters.names[abs(self._parameters.jacobian(point, spread)[:, k]).argmax()]
                 raise BugsError(
                     f"the likelihood jumps as {name} changes, so its score does not lead to the maximum",
@@ -82,6 +81,14 @@ class CompleteData:
     def _differences(self, point: Values, draws: Values, steps: Values) -> Values:
         rises = [self.value(point + step, draws) - self.value(point - step, draws) for step in np.diag(steps)]
         return np.column_stack(rises) / (2 * steps)
+
+
+def _difference_step(graph: Graph, moved: Mask, cells: Cells) -> float:
+    """At a kink all the curvature lies in one point. Draws spread it out; where there are none, the step has to."""
+    random = graph.descendants((graph.op == LEAF) & ~graph.reading(cells))
+    if (graph.op[moved & ~random] == absolute.code).any():
+        return WIDEST
+    return WIDE if np.isin(graph.op[moved], [absolute.code, maximum.code, minimum.code]).any() else NARROW
 
 
 class _Replay(Evaluator):

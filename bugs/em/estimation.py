@@ -2,7 +2,7 @@
 
 import numbers
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -144,13 +144,15 @@ def _prepare(model: HeldModel, chosen: Parameters, prior: bool) -> tuple[Expecta
     return expectation, point
 
 
-def _search(expectation: Expectation, point: Values, limits: Limits, report: Any) -> tuple[Ascent, list[Flat]]:
+def _search(
+    expectation: Expectation, point: Values, limits: Limits, report: Callable[[Slope], None]
+) -> tuple[Ascent, list[Flat]]:
     for _ in range(RESTARTS):
         ascent = climb(expectation, point, limits, report)
-        flats = explore(expectation, ascent.slope) if ascent.settled else []
-        if not (higher := [flat.higher for flat in flats if flat.higher is not None]):
+        flats = explore(expectation, ascent.slope)
+        if not (steps := [flat.uphill for flat in flats if flat.uphill is not None]):
             break
-        point = higher[0]
+        point = ascent.slope.point + np.sum(steps, axis=0)
     return ascent, flats
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs.algebra.graph import Values
+from bugs.algebra.graph import Mask, Values
 from bugs.em.complete import CompleteData
 from bugs.em.held import HeldModel
 from bugs.em.parameters import Parameters
@@ -20,6 +20,7 @@ KEPT_DRAWS = 128
 RETUNING_DISTANCE = 4  # complete-data standard errors
 RIDGE = 1e-5  # keeps the metric regular where the complete data say nothing either
 LEAST_SHARE = 1e-3  # of observed information that can be told from none
+WIDEST = 10  # the standard error of a logarithm or a logit beyond which the estimate is as good as on its bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Slope:
     axes: Values
     share: Values
     share_error: Values
+    flat: Mask  # the axes along which no curvature can be seen
     missing: float  # the largest fraction of missing information
     scale: Values  # of each coordinate, roughly its complete-data standard error
     draws: Values  # a few of them
@@ -45,11 +47,6 @@ class Slope:
         """The score along a direction, or several as columns, and its Monte Carlo error."""
         scores = self.scores @ directions
         return scores.mean(axis=0), _error(scores)
-
-    @property
-    def flat(self) -> np.ndarray:
-        """The axes along which no curvature can be seen."""
-        return self.share < np.maximum(3 * self.share_error, LEAST_SHARE)
 
     @property
     def covariance(self) -> Values:
@@ -131,5 +128,7 @@ class Expectation:
         axes = whitened @ rotation
         share_error = _error(((observed @ axes) * axes).sum(axis=1))
         most = float(np.clip(np.linalg.eigvalsh(whitened.T @ missing.mean(axis=0) @ whitened)[-1], 0, 1))
+        widest = abs(axes[self.parameters.bounded]).max(axis=0, initial=0)
+        flat = share < np.maximum(np.maximum(3 * share_error, LEAST_SHARE), (widest / WIDEST) ** 2)
         drawn = 0 if self.exact else batches * size
-        return Slope(point, drawn, scores, complete, axes, share, share_error, most, scale, np.concatenate(kept))
+        return Slope(point, drawn, scores, complete, axes, share, share_error, flat, most, scale, np.concatenate(kept))

@@ -1,6 +1,7 @@
 """Why a search ended where the likelihood is flat. Looking further out on both sides tells the causes apart."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,20 +9,20 @@ from bugs.algebra.graph import Values
 from bugs.em.expectation import Expectation, Slope
 
 PROBE_DRAWS = 4096
-DISTANCES = 2.0 ** np.arange(-2, 7)
+DISTANCES = 2.0 ** np.arange(-2, 10)
 
 
 @dataclass(frozen=True, eq=False)
 class Flat:
     """A direction along which the likelihood is level.
 
-    It is `one_sided` if the likelihood falls only in the opposite direction, so that the maximum is at the far end.
-    `higher` is a point beyond the level stretch where it rises again.
+    Further out it falls on 0, 1 or 2 sides. If on one, that is the opposite direction, and the maximum is at the far end.
+    `uphill` is a step to where it is found to rise after all.
     """
 
     direction: Values
-    one_sided: bool = False
-    higher: Values | None = None
+    falling_sides: int = 0
+    uphill: Values | None = None
 
 
 def explore(expectation: Expectation, slope: Slope) -> list[Flat]:
@@ -37,23 +38,24 @@ def explore(expectation: Expectation, slope: Slope) -> list[Flat]:
 
 
 def _probe(expectation: Expectation, slope: Slope, direction: Values) -> Flat:
-    start = expectation.model.cells.copy()
-    for distance in DISTANCES:
-        steps, falls = (distance * direction, -distance * direction), []
-        for step in steps:
-            falls.append(_fall(expectation, slope, step))
-            expectation.model.cells[:] = start
+    sides, fallen = np.outer([1, -1], direction), np.zeros(2)
+    for k, distance in enumerate(DISTANCES):
+        falls = [_fall(expectation, slope, distance * side) for side in sides]
         if min(falls) < 0:
-            return Flat(direction, higher=slope.point + steps[np.argmin(falls)])
-        if max(falls) > 2:
-            gentler = int(np.argmin(falls))
-            return Flat(direction * (1, -1)[gentler], one_sided=falls[gentler] < max(falls) / 10)
-    return Flat(direction)
+            steps = np.outer(DISTANCES[k:], sides[np.argmin(falls)])
+            further = takewhile(lambda step: _fall(expectation, slope, step) < 0, steps[1:])
+            return Flat(direction, uphill=[steps[0], *further][-1])
+        fallen += falls
+        if fallen.max() > 2:
+            break
+    return Flat(sides[fallen.argmin()], int(np.count_nonzero(fallen > fallen.max() / 10)))
 
 
 def _fall(expectation: Expectation, slope: Slope, step: Values) -> float:
     """The downward slope of the log likelihood after a step, times that step; 0 if it may be noise."""
     if not np.isfinite(expectation.complete.value(slope.point + step, slope.draws)).all():
         return 0.0
+    start = expectation.model.cells.copy()
     falls = -expectation.scores(slope.point + step, PROBE_DRAWS) @ step
+    expectation.model.cells[:] = start
     return float(falls.mean()) if abs(falls.mean()) > 5 * falls.std() / np.sqrt(len(falls)) + 0.05 else 0.0

@@ -42,6 +42,8 @@ class Parameters:
         self._values = Evaluator(found.graph, [self.value_nodes], layout.size)
         self._point = Evaluator(found.inverse, [found.coordinates], layout.size)
         self._memory = np.zeros(layout.size)
+        origin, confined = np.zeros(len(found.position)), np.isfinite(self.lower) | np.isfinite(self.upper)
+        self.bounded = self.jacobian(origin, origin + 1)[confined].any(axis=0)  # by coordinate
 
     def values(self, point: Values) -> Values:
         self._memory[self.coordinates.position] = point

@@ -19,6 +19,9 @@ COMMANDS = [
     "plot",
     "check",
     "explain",
+    "mcem",
+    "nonresponse",
+    "study",
     "script",
 ]
 INTERRUPTED = 130

@@ -65,16 +65,10 @@ model_options = _together(
 )
 
 
-def build_model(
-    model_file: str,
-    data: tuple[str, ...],
-    settings: tuple[str, ...],
-    inits: tuple[str, ...],
-    chains: int | None = None,
-    default_chains: int = DEFAULT_CHAINS,
-    **options: Any,
-) -> "JagsModel":
-    """The model that `model_options` describe, initialised and not yet adapted. Every file's mistakes are reported."""
+def read_inputs(
+    model_file: str, data: tuple[str, ...], settings: tuple[str, ...], inits: tuple[str, ...]
+) -> tuple[Any, list[Any], list[Any]]:
+    """The model's source, the data sets and the initial values. Every file's mistakes are reported."""
     from bugs.formats import parse_assignment, read_data, read_source
     from bugs.language import parse
 
@@ -92,6 +86,20 @@ def build_model(
     if errors:
         errors[0].others = errors[1:]
         raise errors[0]
+    return source, parts, starts
+
+
+def build_model(
+    model_file: str,
+    data: tuple[str, ...],
+    settings: tuple[str, ...],
+    inits: tuple[str, ...],
+    chains: int | None = None,
+    default_chains: int = DEFAULT_CHAINS,
+    **options: Any,
+) -> "JagsModel":
+    """The model that `model_options` describe, initialised and not yet adapted."""
+    source, parts, starts = read_inputs(model_file, data, settings, inits)
 
     from bugs.fronts.rjags import jags_model
 

@@ -7,11 +7,10 @@ from pathlib import Path
 import click
 
 from bugs.errors import BugsError, BugsWarning, suggestion
+from bugs.fronts.commands.figures import prepare_figure, save_figure
 from bugs.fronts.commands.options import stored_draws_options
-from bugs.fronts.console import say
 
 FIRST_SCALARS = {"trace": 12, "intervals": 100, "autocorr": 12, "pairs": 5}
-FORMATS = (".png", ".svg", ".pdf")
 
 
 @click.command("plot")
@@ -27,14 +26,11 @@ def command(path: str, monitor: list[str], kind: str, labels: str | None, out: P
     DIR is the --out of `bugs run`, a folder that holds CODAindex.txt, or a CODA index file or stem.
     """
     from bugs import plots
-    from bugs.formats import replace_atomically
     from bugs.fronts.reading import read_run
     from bugs.runs.folder import StoredRun, holds_run
 
-    os.environ["MPLBACKEND"] = "agg"
     out = out or Path(path if os.path.isdir(path) else os.path.dirname(path), f"{kind}.png")
-    if out.suffix.lower() not in FORMATS:
-        raise BugsError(f"cannot tell the format of {out}", hint=f"end its name in {', '.join(FORMATS)}")
+    prepare_figure(out)
     if labels and kind != "intervals":
         raise BugsError("--labels is for --kind intervals")
     options = {"labels": _column(StoredRun(path).settings.labels, labels)} if labels else {}
@@ -43,10 +39,7 @@ def command(path: str, monitor: list[str], kind: str, labels: str | None, out: P
     else:
         samples = read_run(path, monitor or None)
         samples = samples if monitor else samples.select(_first(samples.names, kind))
-    figure = getattr(plots, f"plot_{kind}")(samples, **options)
-    with replace_atomically(out) as file:
-        figure.savefig(file, format=out.suffix[1:].lower(), dpi=144)
-    say(f"Wrote {out}")
+    save_figure(getattr(plots, f"plot_{kind}")(samples, **options), out)
 
 
 def _first(names: list[str], kind: str) -> list[str]:
