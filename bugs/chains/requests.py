@@ -45,6 +45,9 @@ class _NoNames:
     def settle(self, expression: Any) -> None:
         pass
 
+    def numbers(self, value: Any) -> Any:
+        return value.array
+
     def shape(self, variable: Any) -> Any:
         raise BugsError("the indices of a monitor must be numbers", variable.position)
 
