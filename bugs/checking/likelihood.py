@@ -74,16 +74,16 @@ def find_likelihood(model: Model, names: Collection[str] | None) -> Likelihood:
     return Likelihood(observed, censored, list(left_out))
 
 
-def random_parents(dag: Dag, likelihood: Likelihood) -> list[str]:
-    """The unobserved stochastic nodes that the terms read, directly or through `<-` relations."""
+def random_parents(dag: Dag, likelihood: Likelihood) -> tuple[list[str], list[str]]:
+    """The unobserved stochastic nodes that the terms read; and the latent ones of those, which have random parents."""
     graph, inputs = dag.graph, flat(part for nodes in likelihood.parts for part in _node_inputs(nodes))
-    reached = graph.ancestors(graph.mask(inputs), through=graph.op != LATENT)
-    return node_names(dag, graph.cells(where(reached & (graph.op == LATENT))))
+    unobserved = graph.op == LATENT
+    parents = where(graph.ancestors(graph.mask(inputs), through=~unobserved) & unobserved)
+    latent = parents[graph.descendants(unobserved)[graph.arg(parents)]]
+    return node_names(dag, graph.cells(parents)), node_names(dag, graph.cells(latent))
 
 
-def describe(model: Model, likelihood: Likelihood, parents: list[str]) -> str:
-    top = model.top_level()
-    latent = [name for name in parents if name.partition("[")[0] not in top]
+def describe(likelihood: Likelihood, parents: list[str], latent: list[str]) -> str:
     lines = [
         f"The likelihood is that of {list_names(likelihood.variables)} given {list_names(parents, 12) or 'the data'}."
     ]

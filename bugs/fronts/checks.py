@@ -50,14 +50,14 @@ def assess(
         warnings.warn(note, BugsWarning, stacklevel=2)
     shapes = {name: shape if math.prod(shape) > 1 else () for name, shape in model.shapes.items()}
     data = {name: model.dag.variables[name].values.reshape(shape).copy() for name, shape in shapes.items()}
-    samples, parents = as_samples(model, traced), random_parents(model.dag, likelihood)
+    samples, (parents, latent) = as_samples(model, traced), random_parents(model.dag, likelihood)
     return Assessment(
         Samples(samples.draws, samples.names, start, thin, shapes=shapes),
         Samples(terms.draws, terms.names, start, thin, shapes=shapes),
         replicates_of(model, monitors[-1]) if replicated else None,
         {name: data[name] for name in likelihood.variables},
         parents,
-        describe(model, likelihood, parents),
+        describe(likelihood, parents, latent),
         {name: data[name] for name in model.data if name in data and name not in likelihood.variables},
         likelihood.columns(),
         axis_names(model.program, shapes),

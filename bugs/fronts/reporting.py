@@ -64,7 +64,7 @@ def _predictive_checks(model: Model) -> Iterator[Picture]:
             cells[nodes.name] = cells.get(nodes.name, 0) + nodes.offsets.size
     names = [name for name, count in cells.items() if count <= CHECKED_CELLS][:CHECKED_VARIABLES]
     if names:
-        checks = assess(model, names[:1], -(-REPLICATES // model.n_chains), observed=names)
+        checks = assess(model, names[:1], -(-REPLICATES // model.n_chains), observed=names, progress_bar=False)
         given = ", ".join(checks.conditional_on[:12]) or "the data"
         for name in names:
             yield picture(checks.plot_predictive(name), f"{name} against replicates drawn given {given}.")

@@ -55,6 +55,12 @@ def test_latent_variables_are_named_and_bad_estimates_announced():
     assert list(nodes["y_node"].values) == ["y[1,1]", "y[1,2]", "y[2,1]", "y[2,2]", "y[3,1]"]
 
 
+def test_states_are_latent_though_the_first_has_no_random_parent():
+    code = "model { x[1] ~ dnorm(0, 1); for (t in 1:3) { x[t + 1] ~ dnorm(x[t], 1); y[t] ~ dnorm(x[t], 1) } }"
+    meaning = assess(code, {"y": [1, 2, 3]}, n_iter=10).meaning
+    assert "y given x[1:3]" in meaning and "latent x[2:3]" in meaning
+
+
 def test_arviz_gets_named_axes_and_the_data():
     data = {"y": [[1, 2], [3, 4], [2, 0]], "x": [0, 1, 0]}
     model = bugs.jags_model(code=GROUPS, data=data, n_chains=2, seed=1)

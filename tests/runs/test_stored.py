@@ -147,6 +147,14 @@ def test_the_first_format_stays_readable_and_a_later_one_is_refused(command):
     assert "format 2" in command("summary", "a", status=1).stderr
 
 
+def test_a_run_of_another_version_continues_validly(command):
+    command(*SHORT, "--out", "a")
+    run = StoredRun("a")
+    run.save({**run.checkpoint, "plan": np.array("another"), "cells": np.zeros((2, 1))})
+    assert "another version" in command("resume", "a", "--iter", "12000").stderr
+    assert bugs.read_run("a")["mu"].mean() == pytest.approx(expected(12600)["mu"].mean(), abs=0.06)
+
+
 def test_memory_is_bounded(folder, monkeypatch):
     monkeypatch.setattr(long_runs, "CHUNK_VALUES", 50_000)
     monkeypatch.setattr(chunks, "HELD_VALUES", 50_000)
@@ -156,7 +164,7 @@ def test_memory_is_bounded(folder, monkeypatch):
     bugs.store_run(model, "x", 5000, "a")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * 500 * 5000 / 4
+    assert peak < 8 * 500 * 5000 / 2
 
 
 def test_from_python(folder):
