@@ -25,11 +25,11 @@ def feature_table(
 ) -> str:
     rows = []
     for feature in features:
-        click.echo(feature.name, err=True)
         try:
             rows += _rows(feature, sizes, rscript, conditions)
         except (BugsError, Failed, ImportError) as error:
             rows.append([feature.name, f"failed: {error}"])
+        click.echo("  ".join(rows[-1]), err=True)
     return table(["Feature", "Size", "bugs, s", "R, s", "R / bugs", "Time's growth / size's"], rows)
 
 

@@ -125,7 +125,7 @@ FEATURES = [
     reading("npz", "data.npz", inputs.write_npz),
     reading("xlsx", "data.xlsx", inputs.write_xlsx, large=25_000),
     reading("rds", "data.rds", inputs.write_rds, "readRDS({})"),
-    Feature("compile and initialise", "observations", (10_000, 100_000), compiling, "build(data)", R_DATA),
+    Feature("compile and initialise", "observations", (5000, 50_000), compiling, "build(data)", R_DATA),
     Feature("find initial values", "sites", (3000, 30_000), finding_inits),
     monitoring("traces", bugs.coda_samples, "coda.samples(model, 'x', 100)"),
     monitoring("means", partial(bugs.jags_samples, type="mean"), "jags.samples(model, 'x', 100, type = 'mean')"),

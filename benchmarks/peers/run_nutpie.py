@@ -11,11 +11,13 @@ import pymc as pm
 
 
 def main(pymc_file: str, _bugs_file: str, warm_up: str, iterations: str, seed: str, *monitors: str) -> None:
+    version = runpy.run_path(pymc_file)
     with pm.Model() as model:
-        runpy.run_path(pymc_file)["build"](dict(np.load("data.npz")))
+        version["build"](dict(np.load("data.npz")))
     compiled = nutpie.compile_pymc_model(model, var_names=monitors)
 
     settings = {"tune": int(warm_up), "draws": int(iterations), "chains": 1, "seed": int(seed), "progress_bar": False}
+    settings |= version.get("SETTINGS", {})
     trace = nutpie.sample(compiled, **settings)
 
     # The same chain again, timed without the conversion of its draws.

@@ -3,6 +3,8 @@
 import numpy as np
 import pymc as pm
 
+SETTINGS = {"target_accept": 0.9}  # at the default, up to 15% of transitions diverge
+
 
 def build(data: dict[str, np.ndarray]) -> None:
     design, sd_walk, sd_house = pm.Uniform("design", 0.5, 4), pm.Uniform("sd.walk", 0, 1), pm.Uniform("sd.house", 0, 5)
