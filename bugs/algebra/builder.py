@@ -1,12 +1,13 @@
 """Collect new nodes a whole array at a time, in any order, then finish them into a simplified graph."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, UNDEFINED, Graph, Nodes, offsets
-from bugs.algebra.simplify import simplify
+from bugs.algebra.simplify import flattened, simplified
 
 MAX_NODES = 200_000_000  # nodes and arguments together
 
@@ -35,14 +36,14 @@ class Builder:
     def add(self, code: int, args: Nodes, value: ArrayLike = 0.0, weights: ArrayLike = 1.0) -> Nodes:
         """One node for each row of arguments."""
         *shape, arity = args.shape
-        count = int(np.prod(shape))
+        count = prod(shape)
         self._check_room(count * (arity + 1))
         return self._append(
-            np.full(count, code, np.int16),
-            np.full(shape, value, np.float64).ravel(),
-            np.full(count, arity, np.int32),
+            _spread(code, (count,), np.int16),
+            _spread(value, tuple(shape), np.float64),
+            _spread(arity, (count,), np.int32),
             args.ravel(),
-            np.full(args.shape, weights, np.float64).ravel(),
+            _spread(weights, args.shape, np.float64),
         ).reshape(shape)
 
     def add_ragged(
@@ -67,6 +68,9 @@ class Builder:
         return self.add_ragged(LINEAR, np.bincount(owner, minlength=count), terms[order], 0.0, weights)
 
     def constants(self, values: ArrayLike) -> Nodes:
+        values = np.asarray(values)
+        if values.size > 1 and values.min() == values.max():
+            return np.broadcast_to(self.constants(values.flat[0]), values.shape)
         return self.add(CONSTANT, np.zeros((*np.shape(values), 0), np.int32), values)
 
     def leaves(self, cells: ArrayLike) -> Nodes:
@@ -83,16 +87,27 @@ class Builder:
 
     def raw(self) -> tuple[Graph, Nodes]:
         """The nodes as they were added, and what each one now stands for."""
-        self._columns = [[np.concatenate(column)] if len(column) > 1 else column for column in self._columns]
+        for column in self._columns:
+            column[:] = [np.concatenate(column)]
         op, value, arity, args, weights = (column[0] for column in self._columns)
         target = np.arange(self.size, dtype=np.int32)
         for old, new in self._redirects:
             target[old] = new
         return Graph(op, value, offsets(arity), args, weights), target
 
-    def finish(self, *roots: Nodes, flatten: bool = True) -> tuple[Graph, list[Nodes]]:
-        """The simplified graph of what the roots need, and the roots in it."""
-        graph, found = simplify(*self.raw(), flat(roots), flatten)
+    def cut(self) -> "Builder":
+        """A copy in which latent nodes are plain leaves."""
+        graph, target = self.raw()
+        other = Builder(graph.cut())
+        other.redirect(np.arange(self.size, dtype=np.int32), target)
+        return other
+
+    def finish(self, *roots: Nodes, flatten: bool = True, keep: bool = True) -> tuple[Graph, list[Nodes]]:
+        """The simplified graph of what the roots need, and the roots in it. Unless told to `keep`, the builder is spent."""
+        graph, found = simplified(*self.raw(), flat(roots))
+        if not keep:
+            self._columns = []
+        graph, found = flattened(graph, found) if flatten else (graph, found)
         return graph, unflat(found, roots)
 
     def _check_room(self, more: int) -> None:
@@ -105,6 +120,13 @@ class Builder:
         self.size += len(parts[0])
         self.edges += len(parts[3])
         return np.arange(self.size - len(parts[0]), self.size, dtype=np.int32)
+
+
+def _spread(values: ArrayLike, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Flat. One number that is repeated often takes no memory until the graph is finished."""
+    if np.ndim(values) == 0 and prod(shape) > 1000:
+        return np.broadcast_to(dtype(values), prod(shape))
+    return np.full(shape, values, dtype).ravel()
 
 
 def flat(arrays: Any) -> NDArray[np.int32]:

@@ -55,6 +55,13 @@ class Expr:
         args, weights = np.broadcast_arrays(self.array, weights)
         return Expr(self.builder.add(LINEAR, args, weights=weights), self.builder)
 
+    def dot(self, other: "Expr") -> "Expr":
+        """The sum of products over the last axis."""
+        variable, numbers = (self, other) if self.builder else (other, self)
+        if variable.builder and not numbers.builder and np.isfinite(numbers.array).all():
+            return variable.sum(numbers.array)
+        return (self * other).sum()
+
     def _plus(self, sign: float, other: "Operand", other_sign: float) -> "Expr":
         other = as_expr(other)
         if self.builder and not other.builder:
@@ -139,6 +146,14 @@ def stack(operands: Sequence[Operand]) -> Expr:
     """Side by side on a new last axis, after broadcasting."""
     arrays, builder = _together(operands)
     return Expr(np.stack(np.broadcast_arrays(*arrays), axis=-1), builder)
+
+
+def add_up(operands: Sequence[Operand]) -> Expr:
+    """The sum, after broadcasting. Plain zeros, such as conditions that are known to hold, make no nodes."""
+    parts = [as_expr(operand) for operand in operands]
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    parts = [part for part in parts if part.builder or part.array.any()] or [Expr(0.0)]
+    return (parts[0] if len(parts) == 1 else stack(parts).sum()).broadcast_to(shape)
 
 
 def concatenate(operands: Sequence[Operand]) -> Expr:

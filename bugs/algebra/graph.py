@@ -59,8 +59,10 @@ class Graph(NamedTuple):
         marked[np.asarray(nodes, np.int32)] = True
         return marked
 
-    def uses(self) -> NDArray[np.int64]:
-        return np.bincount(self.args, minlength=self.size)
+    def uses(self) -> NDArray[np.int32]:
+        counts = np.zeros(self.size, np.int32)
+        np.add.at(counts, self.args, np.int32(1))
+        return counts
 
     def cells(self, leaves: Nodes) -> NDArray[np.int32]:
         return self.value[leaves].astype(np.int32)
@@ -104,7 +106,9 @@ def where(marked: Mask) -> Nodes:
 
 def offsets(counts: ArrayLike) -> NDArray[np.int32]:
     """Where each of consecutive runs starts, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    found = np.zeros(np.size(counts) + 1, np.int32)
+    np.cumsum(counts, out=found[1:])
+    return found
 
 
 def spans(first: NDArray[np.int32], counts: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -105,7 +105,9 @@ def table(read: Callable[[Op], Any], dtype: Any) -> NDArray[Any]:
 def addresses(codes: NDArray[np.int16], skip: Callable[[Op], bool] = lambda op: False) -> NDArray[np.int64]:
     """The kernel of each operation in use, by code; 0 for the rest."""
     found = np.zeros(len(OPS), np.int64)
-    for code in np.flatnonzero(np.bincount(codes)):
+    present = np.zeros(len(OPS), bool)
+    present[codes] = True
+    for code in np.flatnonzero(present):
         if OPS[code].scalar and not skip(OPS[code]):
             found[code] = OPS[code].kernel.address
     return found

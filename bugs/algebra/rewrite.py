@@ -35,6 +35,7 @@ from bugs.algebra.ranges import Ranges, is_constant, ranges
 from bugs.algebra.simplify import rounding_matters
 
 MAX_ROUNDS = 12
+LARGE = 500_000
 
 
 class Supports(NamedTuple):
@@ -64,14 +65,14 @@ Replacements = Iterator[tuple[Nodes, Expr]]
 def rewrite(graph: Graph, roots: list[Nodes], supports: Supports) -> tuple[Graph, list[Nodes]]:
     for _ in range(MAX_ROUNDS):
         now = _Round(graph, Builder(graph), ranges(graph, supports.ranges), supports)
-        changed = False
+        changed = 0
         for rule in (_proved_requirements, _powers, _totals, _logarithms):
             for nodes, replacement in rule(now):
                 now.builder.redirect(nodes, replacement.nodes(now.builder))
-                changed |= len(nodes) > 0
-        if not changed:
+                changed += len(nodes)
+        if changed <= graph.size // LARGE * 200:  # a pass over a large graph must be worth its time
             break
-        graph, roots = now.builder.finish(*roots)
+        graph, roots = now.builder.finish(*roots, keep=False)
     return graph, roots
 
 
@@ -198,7 +199,7 @@ def factor(graph: Graph, roots: list[Nodes]) -> tuple[Graph, list[Nodes]]:
         user[products].astype(np.int64) << 32 | common, return_inverse=True, return_counts=True
     )
     shared = counts > 2
-    if not shared.any():
+    if counts[shared].sum() <= graph.size // LARGE * LARGE // 10:
         return graph, roots
     moved = shared[pair]
     builder = Builder(graph)
@@ -211,4 +212,4 @@ def factor(graph: Graph, roots: list[Nodes]) -> tuple[Graph, list[Nodes]]:
     owner = np.concatenate([user, pairs[shared] >> 32])
     new = builder.sums(len(sums), owner, np.append(terms, outer.array), np.append(weights, np.ones(len(inner))))
     builder.redirect(sums, (Expr(new, builder) + graph.value[sums]).array)
-    return builder.finish(*roots)
+    return builder.finish(*roots, keep=False)

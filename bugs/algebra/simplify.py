@@ -25,7 +25,6 @@ from bugs.algebra.graph import (
     Mask,
     Nodes,
     Values,
-    offsets,
     where,
 )
 from bugs.algebra.ops import ARRAY, ELEMENTWISE, OPERATION
@@ -45,19 +44,23 @@ class Cycle(Exception):
 
 class Workspace(NamedTuple):
     size: Nodes  # one element: how many nodes have been written
-    table: Nodes  # open hashing, -1 where free
+    table: Nodes  # open hashing; 1 + a node, or 0 where free
+    first_users: Nodes  # two for each node, of those whose newest argument it is; the rest are in the table
     slot: Nodes  # where a node stands in the sum being written
     row: Nodes
     forms: NDArray[np.int8]
     kernels: NDArray[np.int64]
+    table_mask: int
 
 
-def simplify(graph: Graph, target: Nodes, roots: Nodes, flatten: bool) -> tuple[Graph, Nodes]:
-    """`target[n]` is the node that n stands for."""
+def simplified(graph: Graph, target: Nodes, roots: Nodes) -> tuple[Graph, Nodes]:
+    """The first pass. `target[n]` is the node that n stands for."""
     nothing = np.zeros(graph.size, bool)
-    graph, roots = _pruned(*_pass(graph, target, roots, nothing, nothing))
-    if not flatten:
-        return graph, roots
+    return _pruned(*_pass(graph, target, roots, nothing, nothing))
+
+
+def flattened(graph: Graph, roots: Nodes) -> tuple[Graph, Nodes]:
+    """The second pass."""
     loose = ~rounding_matters(graph)
     summed = np.zeros(graph.size, bool)
     summed[graph.args[np.repeat((graph.op == LINEAR) & loose, np.diff(graph.start))]] = True
@@ -77,11 +80,12 @@ def _pass(graph: Graph, target: Nodes, roots: Nodes, loose: Mask, absorbed: Mask
     room = graph.size + np.count_nonzero(loose) + 2
     edges = len(graph.args) + room
     new = Graph(*(np.zeros(n, t) for n, t in zip([room, room, room + 1, edges, edges], ["i2", "f8", "i4", "i4", "f8"])))
+    table_size = 1 << int(graph.size * 1.3 + np.count_nonzero(loose)).bit_length()
     work = Workspace(
+        table_mask=table_size - 1,
         size=np.zeros(1, np.int32),
-        table=np.full(
-            1 << int(graph.size * 1.3 + np.count_nonzero(loose & (graph.op > LINEAR))).bit_length(), -1, "i4"
-        ),
+        table=np.zeros(table_size, np.int32),
+        first_users=np.zeros(2 * room, np.int32),
         slot=np.zeros(room, np.int32),
         row=np.zeros(OPERATION.tail + 1 + np.diff(graph.start).max(initial=0), np.int32),
         forms=ops.table(lambda op: RANDOM if op.random else op.form, np.int8),
@@ -100,19 +104,38 @@ def _pass(graph: Graph, target: Nodes, roots: Nodes, loose: Mask, absorbed: Mask
 
 
 def _pruned(graph: Graph, roots: Nodes) -> tuple[Graph, Nodes]:
-    needed = graph.ancestors(graph.mask(roots))
-    number = np.cumsum(needed, dtype=np.int32) - np.int32(1)
-    arity = np.diff(graph.start)
-    edges = np.repeat(needed, arity)
-    kept = Graph(
-        graph.op[needed], graph.value[needed], offsets(arity[needed]), number[graph.args[edges]], graph.weights[edges]
-    )
-    return kept, number[roots]
+    """Without the nodes that the roots do not need. The graph's arrays are reused."""
+    needed, number = graph.ancestors(graph.mask(roots)), np.zeros(graph.size, np.int32)
+    size = _compact(graph, needed, number)
+    lengths = size, size, size + 1, graph.start[size], graph.start[size]
+    for array, length in zip(graph, lengths):
+        array.base.resize(length, refcheck=False)  # type: ignore[union-attr]
+    return Graph(*(array.base for array in graph)), number[roots]  # type: ignore[arg-type]
+
+
+@compiled
+def _compact(graph: Graph, needed: Mask, number: Nodes) -> int:
+    size = edges = first = 0
+    for node in range(len(needed)):
+        last = graph.start[node + 1]
+        if needed[node]:
+            for edge in range(first, last):
+                graph.args[edges], graph.weights[edges] = number[graph.args[edge]], graph.weights[edge]
+                edges += 1
+            graph.op[size], graph.value[size], graph.start[size + 1], number[node] = (
+                graph.op[node],
+                graph.value[node],
+                edges,
+                size,
+            )
+            size += 1
+        first = last
+    return size
 
 
 @compiled
 def _walk(
-    old: Graph,
+    given: Graph,
     target: Nodes,
     roots: Nodes,
     loose: Mask,
@@ -121,10 +144,14 @@ def _walk(
     path: Nodes,
     cursor: Nodes,
     scales: Values,
-    new: Graph,
-    work: Workspace,
+    result: Graph,
+    arrays: Workspace,
 ) -> int:
     """Depth first from each root. Returns 0, or the depth at which `path` came back to one of its own nodes."""
+    # An array is seven words, and these are passed on at every node; a pointer is one.
+    old, new, size = _pointers(given), _pointers(result), at(arrays.size, 0)
+    tables = at(arrays.table, 0), at(arrays.first_users, 0), at(arrays.slot, 0)
+    work = Workspace(size, *tables, at(arrays.row, 0), at(arrays.forms, 0), at(arrays.kernels, 0), arrays.table_mask)
     for r in range(len(roots)):
         depth = 0 if found[roots[r]] == UNSEEN else -1
         path[0], cursor[0] = roots[r], 0
@@ -153,11 +180,16 @@ def _walk(
                     found[node] = 0  # the sum that absorbs it reads its terms instead
                 elif old.op[node] == LINEAR:
                     stack = at(path, depth), at(cursor, depth), at(scales, 0)
-                    found[node] = _write_sum(old, node, found, absorbed, loose[node], stack, new, work)
+                    found[node] = _write_sum(old, node, at(found, 0), absorbed, loose[node], stack, new, work)
                 else:
-                    found[node] = _write(old, np.int64(node), np.int64(arity), found, loose[node], new, work)
+                    found[node] = _write(old, np.int64(node), np.int64(arity), at(found, 0), loose[node], new, work)
                 depth -= 1
     return 0
+
+
+@inline
+def _pointers(graph: Graph) -> Graph:
+    return Graph(at(graph.op, 0), at(graph.value, 0), at(graph.start, 0), at(graph.args, 0), at(graph.weights, 0))
 
 
 @inline
@@ -178,29 +210,31 @@ def _intern(new: Graph, work: Workspace, op: int, value: float, arity: int) -> i
     """The node with the arguments just written after the last node: an old one, or else a new one."""
     node = work.size[0]
     first = new.start[node]
-    if work.forms[op] != RANDOM:
-        key = to_bits(value) + op
-        for edge in range(first, first + arity):
-            key = (key ^ (key >> 29)) * 0x5851F42D4C957F2D + new.args[edge] + to_bits(new.weights[edge])
-        key = (key ^ (key >> 32)) * 0x5851F42D4C957F2D
-        place = (key ^ (key >> 32)) & (len(work.table) - 1)
-        while work.table[place] >= 0:
-            other = work.table[place]
-            theirs = new.start[other]
-            if new.op[other] == op and to_bits(new.value[other]) == to_bits(value):
-                same = new.start[other + 1] - theirs == arity
-                k = 0
-                while same and k < arity:
-                    same = (
-                        new.args[theirs + k] == new.args[first + k]
-                        and new.weights[theirs + k] == new.weights[first + k]
-                    )
-                    k += 1
-                if same:
-                    return other
-            place = (place + 1) & (len(work.table) - 1)
-        work.table[place] = node
     new.op[node], new.value[node], new.start[node + 1] = op, value, first + arity
+    key, newest = to_bits(value) + op, -1
+    for edge in range(first, first + arity):
+        key = (key ^ (key >> 29)) * 0x5851F42D4C957F2D + new.args[edge] + to_bits(new.weights[edge])
+        newest = max(newest, new.args[edge])
+    key = (key ^ (key >> 32)) * 0x5851F42D4C957F2D
+    probe = -2 if arity else 0  # most nodes have few users, and looking beside the argument spares a cache miss
+    while work.forms[op] != RANDOM:
+        place = ((key ^ (key >> 32)) + probe) & work.table_mask
+        entry = at(work.first_users, 2 * newest + 2 + probe) if probe < 0 else at(work.table, place)
+        other, probe = entry[0] - 1, probe + 1
+        if other < 0:
+            entry[0] = node + 1
+            break
+        theirs, k = new.start[other], 0
+        same = (
+            new.op[other] == op
+            and to_bits(new.value[other]) == to_bits(value)
+            and new.start[other + 1] - theirs == arity
+        )
+        while same and k < arity:
+            same = new.args[theirs + k] == new.args[first + k] and new.weights[theirs + k] == new.weights[first + k]
+            k += 1
+        if same:
+            return other
     work.size[0] += 1
     return node
 

@@ -1,5 +1,6 @@
 """The functions of vectors, matrices and arrays."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +17,7 @@ LONGEST_REPEAT = 10_000_000
 @function("c")
 def pooled(*x: Array) -> Expr:
     """All the elements in one vector; arrays go column by column."""
-    return concatenate([a.rearrange(np.reshape, (a.shape[0], -1), order="F") for a in x])
+    return concatenate([a.rearrange(np.reshape, (a.shape[0], math.prod(a.shape[1:])), order="F") for a in x])
 
 
 def _pairwise(combine: Callable[[Expr, Expr], Expr], values: Expr) -> Expr:
@@ -70,7 +71,7 @@ def inprod(a: Array, b: Array) -> Expr:
     """The sum of a * b, for arrays of one size."""
     if pooled(a).shape[-1] != pooled(b).shape[-1]:
         raise ShapeError(f"cannot combine {describe(a.shape[1:])} with {describe(b.shape[1:])}")
-    return (pooled(a) * pooled(b)).sum()
+    return pooled(a).dot(pooled(b))
 
 
 @function("interp.lin")
@@ -93,8 +94,8 @@ def repeat(x: Array, times: Vector) -> Expr:
     if len(counts) not in (1, x.shape[1]):
         raise ShapeError(f"needs 1 count or {x.shape[1]}, but has {len(counts)}")
     length = np.broadcast_to(counts, x.shape[1:]).sum()
-    if (counts < 0).any() or (abs(counts - counts.round()) > 1e-9).any() or not 0 < length <= LONGEST_REPEAT:
-        raise ShapeError(f"the counts must be whole, not negative, and give 1 to {LONGEST_REPEAT:,} elements")
+    if (counts < 0).any() or (abs(counts - counts.round()) > 1e-9).any() or length > LONGEST_REPEAT:
+        raise ShapeError(f"the counts must be whole, not negative, and give at most {LONGEST_REPEAT:,} elements")
     whole, cells = counts.round().astype(int), np.arange(x.shape[1])
     return x[:, np.tile(cells, whole[0]) if len(whole) == 1 else np.repeat(cells, whole)]
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bugs.algebra.expr import Expr, Operand, as_expr, stack
+from bugs.algebra.expr import Expr, Operand, add_up, as_expr
 from bugs.algebra.primitives import exp, mass, sqrt
 from bugs.library.family import Bound, Bounds, Family
 from bugs.library.function_entry import FUNCTIONS, Function, summary
@@ -66,7 +66,7 @@ class Distribution:
         """With constants, conditions and support. -inf and NaN mean impossible."""
         member = self.make(*parameters)
         terms = [member.log_density(x), member.require_support(x), self._legal(parameters)]
-        return _in_lanes(stack(terms).sum(), x, *parameters)
+        return _in_lanes(add_up(terms), x, *parameters)
 
     def log_mass(self, lower: Bound, upper: Bound, *parameters: Expr) -> Expr:
         """log P(lower <= X <= upper)"""
@@ -120,7 +120,7 @@ class Distribution:
         return self.make(*parameters).location_precision()
 
     def _legal(self, parameters: Sequence[Expr]) -> Expr:
-        return stack([np.zeros(1), *(term for _, term in self.conditions(*parameters))]).sum()
+        return add_up([np.zeros(1), *(term for _, term in self.conditions(*parameters))])
 
     def _if_legal(self, value: Expr, parameters: Sequence[Expr]) -> Expr:
         return value + sqrt(self._legal(parameters)).reshape(-1, *(1,) * (value.ndim - 1))  # the root of -inf is NaN

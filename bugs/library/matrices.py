@@ -34,7 +34,10 @@ def diagonal(matrix: Expr) -> Expr:
 
 
 def product(left: Expr, right: Expr) -> Expr:
-    return (left[..., :, None, :] * transpose(right)[..., None, :, :]).sum()
+    if not (left.builder or right.builder) and np.isfinite(left.array).all() and np.isfinite(right.array).all():
+        with np.errstate(all="ignore"):  # without an array of all the products, and without BLAS, whose threads vary
+            return Expr(np.einsum("...ij,...jk->...ik", left.array, right.array))
+    return left[..., :, None, :].dot(transpose(right)[..., None, :, :])
 
 
 def quadratic_form(matrix: Expr, vector: Expr) -> Expr:

@@ -92,7 +92,7 @@ def find_coordinates(
     values[bounded] = minimum(
         maximum(Expr(leaves[bounded], forward), least[bounded]), ranges.upper[cells[bounded]]
     ).array
-    graph, (total, values) = rewrite(*forward.finish(total, values), posterior.supports)
+    graph, (total, values) = rewrite(*forward.finish(total, values, keep=False), posterior.supports)
     inverse, (coordinates, standardised) = change.backward.finish(flat(change.coordinates), standardised)
     position = change.first + np.arange(len(coordinates), dtype=np.int32)
     return Coordinates(position, cells, graph, total, values, inverse, coordinates, standardised, observations)
@@ -111,9 +111,10 @@ def _with_hints(
                 found += nodes.distribution.location_precision(*nodes.arguments(builder))
             for hint, value in zip(hints, found):
                 hint[nodes.cells[latent]] = value.broadcast_to(latent.shape)[latent].nodes(builder)
-    first = builder.include(density.graph)
-    total = builder.sums(1, 0, first + density.terms, density.weights)[0]
-    graph, roots = rewrite(*builder.finish(total, builder.leaves(cells), hints[:, scalars]), posterior.supports)
+    graph, (found,) = rewrite(*builder.finish(hints[:, scalars], keep=False), posterior.supports)
+    builder = Builder(graph)
+    total = builder.sums(1, 0, builder.include(density.graph) + density.terms, density.weights)[0]
+    graph, roots = builder.finish(total, builder.leaves(cells), found, flatten=False)
     return graph, roots[0], roots[1], roots[2]
 
 
@@ -148,15 +149,15 @@ class _Change:
         self._set(x, self._new(self._old(x)), Expr([0.0]))
 
     def standardise(self, x: Nodes, mu: Nodes, tau: Nodes, observations: Cells) -> None:
-        def parts(builder: Builder) -> tuple[Expr, Expr, Expr]:
+        def parts(builder: Builder) -> tuple[Expr, Expr, Expr, Expr]:
             (h, hm), precision = (Expr(row, builder) for row in builder.leaves(observations)), Expr(tau, builder)
             sd = inverse_sqrt(precision + h)
-            return sd, (precision * (sd * sd)) * Expr(mu, builder), sd * hm
+            return sd, (precision * (sd * sd)) * Expr(mu, builder), sd * hm, precision + h
 
-        sd, pull, shift = parts(self.backward)
+        sd, pull, shift, _ = parts(self.backward)
         u = self._new((self._old(x) - pull) / sd - shift)
-        sd, pull, shift = parts(self.forward)
-        self._set(x, pull + sd * (u + shift), log(sd))
+        sd, pull, shift, combined = parts(self.forward)
+        self._set(x, pull + sd * (u + shift), -0.5 * log(combined))
 
     def beyond(self, x: Nodes, bound: Nodes, sign: int) -> None:
         u = self._new(_log((self._old(x) - self._old(bound)) * sign))

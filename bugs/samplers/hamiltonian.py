@@ -71,7 +71,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     graph, (total, values) = factor(coordinates.graph, [coordinates.log_density, coordinates.values])
     builder = Builder(graph)
     slopes = gradient(graph, builder, total.reshape(1), graph.leaves_of(position))
-    graph, (total, values, slopes) = factor(*builder.finish(total, values, slopes))
+    graph, (total, values, slopes) = factor(*builder.finish(total, values, slopes, keep=False))
     moving = graph.descendants(graph.reading(position))
     lowered = lower(graph, [total, values, slopes], layout, moving, moving & ~graph.ancestors(graph.mask(slopes)))
     inverse = lower(coordinates.inverse, [coordinates.coordinates, coordinates.standardised], layout)
