@@ -13,7 +13,7 @@ import numpy as np
 
 from bugs.algebra.graph import Values
 from bugs.em.complete import CompleteData
-from bugs.em.expectation import LEAST_SHARE, Expectation, Slope
+from bugs.em.expectation import LEAST_SHARE, Expectation, Slope, persistence
 
 FIRST_DRAWS = 1024
 GROWTH = 4
@@ -21,6 +21,7 @@ MAX_ITERATIONS = 200
 LARGEST_SAMPLES = 4  # the most iterations at the limit on draws
 INFORMATION_ERROR = 4  # tolerances; that of a standard error is half as large
 LAST_STEP = 4  # tolerances
+DEPENDENT = 0.55  # a correlation between batches, beyond which their spread understates the error
 HOPELESS = 10  # times the largest sample
 
 
@@ -79,6 +80,8 @@ def _shortfall(slope: Slope, tolerance: float) -> float:
     """By what factor the sample must grow for the estimates and their standard errors to be precise."""
     if slope.flat.any():
         return np.inf
+    if persistence(slope.scores @ slope.axes) > DEPENDENT:
+        return GROWTH
     estimates = np.diag(slope.noise) / np.diag(slope.covariance) / tolerance**2
     return max(estimates.max(), ((slope.share_error / slope.share / (INFORMATION_ERROR * tolerance)) ** 2).max())
 

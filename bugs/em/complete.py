@@ -1,5 +1,7 @@
 """The complete-data log likelihood and its score, replayed over stored draws of the latent nodes."""
 
+from math import prod
+
 import numpy as np
 
 from bugs.algebra.builder import Builder
@@ -47,19 +49,19 @@ class CompleteData:
         self._steps: Values | None = None  # if the score has to come from differences
 
     def value(self, point: Values, draws: Values) -> Values:
-        """(draw,), up to terms free of the parameters."""
-        return self._value.over(point, draws)[:, 0]
+        """Of each draw, up to terms free of the parameters."""
+        return self._value.over(point, draws)[..., 0]
 
     def score(self, point: Values, draws: Values) -> Values:
-        """(draw, coordinate)"""
+        """(..., draw, coordinate)"""
         return self._score.over(point, draws) if self._steps is None else self._differences(point, draws, self._steps)
 
     def information(self, point: Values, draws: Values, scale: Values) -> Values:
-        """Minus the Hessian, summed over the draws."""
+        """Minus the Hessian, (..., coordinate, coordinate), averaged over the draws."""
         steps = scale * (self.step if self._steps is None else max(self.step, WIDE))
-        slopes = [(self.score(point - h, draws) - self.score(point + h, draws)).sum(axis=0) for h in np.diag(steps)]
-        matrix = np.column_stack(slopes) / (2 * steps)
-        return (matrix + matrix.T) / 2
+        slopes = [(self.score(point - h, draws) - self.score(point + h, draws)).mean(axis=-2) for h in np.diag(steps)]
+        matrix = np.stack(slopes, axis=-1) / (2 * steps)
+        return (matrix + matrix.swapaxes(-1, -2)) / 2
 
     def verify(self, point: Values, draws: Values, spread: Values) -> None:
         """Turn to differences if some operation lacks a derivative, and refuse a likelihood that jumps."""
@@ -80,7 +82,7 @@ class CompleteData:
 
     def _differences(self, point: Values, draws: Values, steps: Values) -> Values:
         rises = [self.value(point + step, draws) - self.value(point - step, draws) for step in np.diag(steps)]
-        return np.column_stack(rises) / (2 * steps)
+        return np.stack(rises, axis=-1) / (2 * steps)
 
 
 def _difference_step(graph: Graph, moved: Mask, cells: Cells) -> float:
@@ -97,11 +99,12 @@ class _Replay(Evaluator):
         self.position, self.reads = parameters.coordinates.position, reads
 
     def over(self, point: Values, draws: Values) -> Values:
-        """(draw, root)"""
+        """(..., cell) to (..., root)"""
         self._memory[self.position] = point
-        out = np.empty((len(draws), len(self._cells[0])))
-        _replay(self._memory, self._tape, self.reads, np.ascontiguousarray(draws), self._cells[0], out)
-        return out
+        out = np.empty((prod(draws.shape[:-1]), len(self._cells[0])))
+        rows = np.ascontiguousarray(draws).reshape(len(out), len(self.reads))
+        _replay(self._memory, self._tape, self.reads, rows, self._cells[0], out)
+        return out.reshape(*draws.shape[:-1], -1)
 
 
 @compiled

@@ -13,7 +13,7 @@ from bugs.coda import Samples
 from bugs.coda.table import Table
 from bugs.em.ascent import FIRST_DRAWS, Ascent, Limits, climb
 from bugs.em.complete import CompleteData
-from bugs.em.expectation import Expectation, Slope
+from bugs.em.expectation import Expectation, Slope, persistence
 from bugs.em.fit import McemFit
 from bugs.em.flatness import Flat, explore
 from bugs.em.held import HeldModel
@@ -27,7 +27,7 @@ from bugs.fronts.rjags import ModelFile, coda_samples, listed, model_source, who
 from bugs.language import parse
 from bugs.language.syntax import Dialect
 
-PILOT_DRAWS = 400
+PILOT_DRAWS, PILOT_PERSISTENCE = 400, 0.85
 RESTARTS = 3
 MOST_DRAWS, LEAST_DRAWS = 2_000_000, 20_000  # the range of the default limit for one iteration
 NODE_VISITS = 1e9  # draws times the nodes of the density, which sets that limit
@@ -128,8 +128,10 @@ def _prepare(model: HeldModel, chosen: Parameters, prior: bool) -> tuple[Expecta
     given = model.cells[chosen.cells]
     model.initialize()
     given = np.where(np.isnan(given), np.nan, model.cells[chosen.cells])  # now checked, and inside the support
-    model.tune()
-    draws = model.draw(watcher := model.watch(chosen.cells), PILOT_DRAWS)
+    draws = model.draw(watcher := model.watch(chosen.cells), PILOT_DRAWS)[PILOT_DRAWS // 4 :]
+    if persistence(draws) > PILOT_PERSISTENCE:
+        model.tune()
+        draws = model.draw(watcher, PILOT_DRAWS)
     model.clear_monitor(watcher)
     low, middle, high = np.quantile([chosen.point(values) for values in draws], [0.16, 0.5, 0.84], axis=0)
     spread = np.where(high > low, (high - low) / 2, 1.0)
@@ -139,7 +141,7 @@ def _prepare(model: HeldModel, chosen: Parameters, prior: bool) -> tuple[Expecta
     model.hold(chosen.cells)
     complete = CompleteData(with_priors if prior else model.posterior, chosen)
     expectation = Expectation(model, chosen, complete, spread)
-    expectation.move(point, 50)
+    expectation.move(point, 0)
     complete.verify(point, expectation.draw(16), spread)
     return expectation, point
 
@@ -157,7 +159,7 @@ def _search(
 
 
 def _draw_latents(expectation: Expectation, point: Values, requests: list[str], count: int) -> Samples:
-    expectation.move(point, 200)
+    expectation.move(point, count)
     if expectation.monitor:
         expectation.model.clear_monitor(expectation.monitor)
     return coda_samples(expectation.model, requests, count, progress_bar=False)

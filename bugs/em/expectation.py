@@ -4,18 +4,22 @@ With S and H the complete-data score and Hessian, the observed score is E[S] (Fi
 information is E[-H] - Var[S] (Louis 1982). Monte Carlo errors come from the spread among consecutive batches.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from bugs.algebra.graph import Mask, Values
+from bugs.coda.spectrum import autocovariance, centre
 from bugs.em.complete import CompleteData
 from bugs.em.held import HeldModel
 from bugs.em.parameters import Parameters
 from bugs.errors import BugsError
 
 BATCHES = 32
-BATCH_VALUES = 2_000_000  # that are held at a time
+HELD_VALUES = 1_000_000  # of the draws, at a time
+BURNIN, LONG_RUN = 100, 20_000  # iterations
+SLOW = 0.35  # a correlation between consecutive draws
 KEPT_DRAWS = 128
 RETUNING_DISTANCE = 4  # complete-data standard errors
 RIDGE = 1e-5  # keeps the metric regular where the complete data say nothing either
@@ -64,6 +68,12 @@ def _error(batches: Values) -> Values:
     return batches.std(axis=0) / np.sqrt(max(len(batches) - 1, 1))
 
 
+def persistence(series: Values) -> float:
+    """The largest correlation between consecutive rows, in any column."""
+    covariances = autocovariance(centre(series.T), range(2)) if len(series) > 1 else np.zeros((1, 2))
+    return float((covariances[:, 1] / np.maximum(covariances[:, 0], 1e-300)).max())
+
+
 class Expectation:
     """`spread` is a generous scale for each coordinate."""
 
@@ -71,49 +81,55 @@ class Expectation:
         self.model, self.parameters, self.complete, self.spread = model, parameters, complete, spread
         self.exact = not len(complete.reads)  # nothing is latent, so one empty draw gives every expectation
         self.monitor = None if self.exact else model.watch(complete.reads)
-        self.scale, self.total = spread, 0
+        self.scale = spread
         self._tuned_at = np.full(len(spread), np.inf)
 
-    def move(self, point: Values, burnin: int) -> None:
+    def move(self, point: Values, count: int) -> None:
+        """Burn in at a point where `count` draws are to be made. Tuning pays only for a long run or a slow chain."""
         self.model.cells[self.parameters.cells] = self.parameters.values(point)
-        if (abs(point - self._tuned_at) > RETUNING_DISTANCE * self.scale).any():
+        burnin = BURNIN + count // BATCHES
+        moved = (abs(point - self._tuned_at) > RETUNING_DISTANCE * self.scale).any()
+        slow = persistence(self.complete.score(point, self.draw(min(burnin, self._room)))) > SLOW
+        if moved and (slow or count > LONG_RUN) and not self.exact:
             self.model.tune()
             self._tuned_at = point
-        self.draw(burnin)
+
+    @property
+    def _room(self) -> int:
+        return max(1, HELD_VALUES // max(len(self.complete.reads), len(self.spread)))
 
     def draw(self, count: int) -> Values:
-        if self.monitor is None:
-            return np.zeros((1, 0))
-        self.total += count
-        return self.model.draw(self.monitor, count)
+        return np.zeros((1, 0)) if self.monitor is None else self.model.draw(self.monitor, count)
 
-    def batches(self, point: Values, count: int) -> tuple[int, int]:
-        """Go to a point; and say in how many batches, of what size, to take about `count` draws there."""
+    def _batches(self, point: Values, count: int) -> Iterator[Values]:
+        """About `count` draws at a point, in blocks (batch, draw, cell)."""
         if self.exact:
-            return 1, 1
-        size = max(1, min(count // BATCHES, BATCH_VALUES // len(self.complete.reads)))
-        self.move(point, 50 + size)
-        return count // size, size
+            yield np.zeros((1, 1, 0))
+            return
+        self.move(point, count)
+        size = min(count // BATCHES, self._room)
+        for done in range(0, count // size, at_once := self._room // size):
+            batches = min(at_once, count // size - done)
+            yield self.draw(batches * size).reshape(batches, size, -1)
 
     def scores(self, point: Values, count: int) -> Values:
         """(batch, coordinate)"""
-        batches, size = self.batches(point, count)
-        return np.array([self.complete.score(point, self.draw(size)).mean(axis=0) for _ in range(batches)])
+        return np.concatenate([self.complete.score(point, block).mean(axis=1) for block in self._batches(point, count)])
 
     def slope(self, point: Values, count: int) -> Slope:
-        batches, size = self.batches(point, count)
-        means, variances, informations, kept = [], [], [], []
-        for _ in range(batches):
-            draws = self.draw(size)
-            scores = self.complete.score(point, draws)
-            means.append(scores.mean(axis=0))
-            variances.append((scores - means[-1]).T @ (scores - means[-1]) / size)
-            informations.append(self.complete.information(point, draws, self.scale) / size)
-            kept.append(draws[:: max(1, size * BATCHES // KEPT_DRAWS)].copy() if len(kept) < BATCHES else draws[:0])
-        scores, complete = np.array(means), np.mean(informations, axis=0)
+        parts, drawn = [], 0
+        for block in self._batches(point, count):
+            each = self.complete.score(point, block)
+            centred = each - (means := each.mean(axis=1))[:, None]
+            variances = centred.swapaxes(1, 2) @ centred / block.shape[1]
+            parts.append((means, variances, self.complete.information(point, block, self.scale)))
+            drawn += 0 if self.exact else len(block) * block.shape[1]
+        kept = np.concatenate(block)[:: max(1, len(block) * block.shape[1] // KEPT_DRAWS)].copy()
+        scores, variances, informations = map(np.concatenate, zip(*parts))
+        complete = informations.mean(axis=0)
         apart = scores - scores.mean(axis=0)
-        missing = np.array(variances) + apart[:, :, None] * apart[:, None, :]
-        observed = np.array(informations) - missing
+        missing = variances + apart[:, :, None] * apart[:, None, :]
+        observed = informations - missing
         if not np.isfinite(observed).all():
             values = ", ".join(f"{n} = {v:.4g}" for n, v in zip(self.parameters.names, self.parameters.values(point)))
             raise BugsError(
@@ -130,5 +146,4 @@ class Expectation:
         most = float(np.clip(np.linalg.eigvalsh(whitened.T @ missing.mean(axis=0) @ whitened)[-1], 0, 1))
         widest = abs(axes[self.parameters.bounded]).max(axis=0, initial=0)
         flat = share < np.maximum(np.maximum(3 * share_error, LEAST_SHARE), (widest / WIDEST) ** 2)
-        drawn = 0 if self.exact else batches * size
-        return Slope(point, drawn, scores, complete, axes, share, share_error, flat, most, scale, np.concatenate(kept))
+        return Slope(point, drawn, scores, complete, axes, share, share_error, flat, most, scale, kept)

@@ -16,7 +16,7 @@ DISTANCES = 2.0 ** np.arange(-2, 10)
 class Flat:
     """A direction along which the likelihood is level.
 
-    Further out it falls on 0, 1 or 2 sides. If on one, that is the opposite direction, and the maximum is at the far end.
+    Further out it falls on 0, 1 or 2 sides. If on one, that side is behind, and the maximum is at the far end.
     `uphill` is a step to where it is found to rise after all.
     """
 

@@ -44,6 +44,7 @@ class HeldModel(Model):
         ]
         self.posterior = replace(posterior, factors=factors, free=posterior.free & ~held[:-1])
         self._install(make_plan(self.posterior, self.without))
+        self.adapting = True
 
     def tune(self) -> None:
         """Adapt to the present values. Every run after that is an exact Markov chain of its own."""

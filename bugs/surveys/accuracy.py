@@ -16,7 +16,7 @@ from bugs.surveys.reading import numbers, texts
 def mwpe(true: ArrayLike, predicted: ArrayLike) -> Any:
     """The modified within-precinct error (Bautista et al. 2007), from (..., 2) shares of winner and runner-up.
 
-    With P and Q the winner's true and predicted shares of those two, it is 2 (P - Q): negative if he or she is overrated.
+    With P and Q the winner's true and predicted shares of those two, it is 2 (P - Q): negative for an overestimate.
     """
     pairs = [np.asarray(shares, float) for shares in (true, predicted)]
     if any(pair.shape[-1:] != (2,) for pair in pairs):

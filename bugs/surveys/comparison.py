@@ -34,7 +34,8 @@ METHODS = {
 CAUTION = (
     "The data cannot choose between MAR and NMAR. MAR reproduces any table exactly, and so does some mechanism for "
     "every share within the bounds. G2 checks only the particular form of MCAR or NMAR that is fitted here. Intervals "
-    "allow for sampling error and take the mechanism as given; the bounds assume no mechanism, and ignore sampling error."
+    "allow for sampling error and take the mechanism as given; the bounds assume no mechanism, and ignore sampling "
+    "error."
 )
 
 

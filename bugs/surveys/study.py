@@ -25,7 +25,7 @@ MAX_TABLES = 1_000_000
 DIFFERENCES = """\
 The paper gives no main effects; ours were chosen to match its ML column. It gives no prior or settings for MCEM; ours
 has the Type III prior, and so tends to the Type III estimate. Its MCEM MSEs are not reproduced. Published figures are
-as printed, though six biases of table 3.1 seem to have lost a minus sign. Its tests are recomputed from those figures."""
+as printed, though six biases of table 3.1 seem to have lost a minus sign. Its tests are recomputed from them."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
