@@ -35,7 +35,7 @@ def find_columns(
 ) -> Columns:
     """Roles that were not named go to the columns that are left, if that leaves no choice."""
     taken = {_column(data, name) for name in (group, *answers, count, district) if name is not None}
-    left = [name for name in data.names if name not in taken]
+    left = [name for name in data.names if name not in taken and name not in map(variable_name, missing)]
     if count is None and len(answers) < 2 and len(counts := [n for n in left if n.lower() in COUNT_NAMES]) == 1:
         left.remove(count := counts[0])
     if 0 < (group is None) + (not answers) != len(left):

@@ -1,0 +1,1 @@
+"""`bugs.mcem` against exact maxima, and against NIMBLE's `buildMCEM`."""
