@@ -55,7 +55,10 @@ SWEEP = {
         thrice("x ~ dpois(3) T(2, 6)", "y[i] ~ dbin(0.5, x)"),
     ],
     "forward filtering, backward sampling": [thrice(CHAIN, "y[i] ~ dnorm(c[x[i]], 0.5)")],
-    "integrated out": [thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))")],
+    "integrated out": [
+        thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))"),
+        thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),
+    ],
     "substitution": [thrice("m ~ dgamma(3, 1)", "z[i] ~ dbin(0.3, 4)", "x[i] ~ dpois(m)", "y[i] ~ dsum(z[i], x[i])")],
     "forward draw": ["m ~ dnorm(0, 1)  y ~ dnorm(m, 1)  x ~ dt(m + y, 2, 4) T(m,)"],
     # Near misses of the rules above, and each scale that is sliced.
@@ -133,6 +136,14 @@ def test_one_at_a_time(name):
 def test_the_hamiltonian_plan(name):
     summed = name == "summed chain"
     check(SMOOTH[name], HAMILTONIAN, "forward filtering, backward sampling" if summed else "Hamiltonian")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_constraint_on_too_many_labels_to_sum_out(seed):
+    """Not as copies, since a move is undone if any copy breaks its constraint."""
+    text = f"{BETA}  for (i in 1:10) {{ z[i] ~ dbern(x) }}  y ~ dbern(step(sum(z) - 4))"
+    outcome = checks.check_chain(case_of(text), np.random.default_rng(seed), HAMILTONIAN)
+    assert "z" in outcome.samplers["enumeration"]
 
 
 @pytest.mark.parametrize(

@@ -96,10 +96,13 @@ def jags(count, first):
 
     def check(case, seed):
         try:
-            check_against_jags(case, np.random.default_rng(seed))
+            verdict = check_against_jags(case, np.random.default_rng(seed))
         except JagsFailed as error:
             print(f"model {seed}: JAGS says {error}", flush=True)
             return "JAGS could not run"
+        if verdict != "agreed":
+            print(f"model {seed}: {verdict}", flush=True)
+        return verdict
 
     sys.exit(campaign(check, first, count) > 0)
 

@@ -9,9 +9,9 @@ from scipy import stats
 
 from bugs.coda import read_coda
 from bugs.formats import write_dump
-from tests.oracle import engine
+from tests.oracle import balance, engine
 from tests.oracle.case import point
-from tests.oracle.evidence import retest
+from tests.oracle.evidence import EFFORTS, LEVEL, Fault, retest, smallest
 
 BATCHES = 20
 DRAWS = 4000
@@ -61,10 +61,24 @@ def differences(first, second):
 
 
 def check_against_jags(case, rng):
+    """Returns the verdict. Where the two differ, the plain evaluator says whose draws are wrong."""
     truth = case.simulate(rng)
     seen, hidden = case.split(truth)
     model = engine.build(case, seen, rng)
     engine.tune(model, 1000)
-    return retest(
-        lambda effort: differences(jags_draws(case, truth, rng, effort), engine.record(model, hidden, DRAWS, effort))
-    )
+    theirs = {}
+
+    def test(effort):
+        theirs.update(jags_draws(case, truth, rng, effort))
+        return differences(theirs, engine.record(model, hidden, DRAWS, effort))
+
+    def is_balanced(draws):
+        return smallest(balance.p_values(case.plain, case.plain.complete(truth | draws), hidden, rng))[1] > LEVEL**2
+
+    try:
+        retest(test)
+    except Fault:
+        if is_balanced(theirs) or not is_balanced(engine.record(model, hidden, DRAWS, EFFORTS[-1])):
+            raise
+        return "JAGS fails the balance test"
+    return "agreed"

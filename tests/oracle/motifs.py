@@ -3,6 +3,8 @@
 Those that make an array return its name. Their scope has one loop, or for a label perhaps none.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 
@@ -219,6 +221,17 @@ def totals(w, scope):
     w.observed[y] = True
 
 
+def constrained(w, scope):
+    """An observation that ties many labels together: whether their sum passes a threshold."""
+    scope, y, over = replace(scope, extents=(w.chance.randint(7, 10),)), w.name("y"), w.name("y")
+    z = w.draw("binary", scope)
+    w.add(f"{y}[i] ~ {w.fill(f'dnorm(<real> + <Real> * {z}[i], <positive>)', scope)}", scope)
+    law = w.chance.choice(["dinterval(sum({}[]), {})", "dbern(step(sum({}[]) - {}))"])
+    w.add(f"{over} ~ {law.format(z, w.chance.choice([1.5, 3.5, 4.5]))}")
+    w.observe(y, *scope.extents)
+    w.observe(over)
+
+
 MOTIFS = {
     "label": [independent_labels, independent_labels, markov_labels, binomial_labels],
     "real": [
@@ -242,6 +255,6 @@ MOTIFS = {
     "count": [sequence("~ dpois(4)", "~ dbin(<Probability>, @)", "~ dpois(1 + <Probability> * @)")],
     "response": [
         *(vectors, regression, mixture, detections, coarsened) * 2,
-        *(ragged, categories, recaptures, change_point, totals),
+        *(ragged, categories, recaptures, change_point, totals, constrained),
     ],
 }

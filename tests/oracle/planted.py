@@ -16,6 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TESTS = [f"tests/correctness/test_{name}.py" for name in ("samplers", "random_models", "found_faults", "convergence")]
+ARGUMENTS = ["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *TESTS]
 
 # name: (file in bugs/, the right text, the wrong text)
 ERRORS = {
@@ -24,25 +25,74 @@ ERRORS = {
         "lane[JACOBIAN] < lane[LEVEL]",
         "lane[JACOBIAN] * 0.9 < lane[LEVEL]",
     ),
-    "slice centres its interval": ("samplers/slice.py", "origin - width * random.uniform(memory)", "origin - width * 0.5"),
-    "non-centring drops its Jacobian": ("samplers/coordinates.py", "(u + shift), log(sd))", "(u + shift), 0 * sd)"),
+    "slice centres its interval": (
+        "samplers/slice.py",
+        "origin - width * random.uniform(memory)",
+        "origin - width * 0.5",
+    ),
+    "non-centring drops its Jacobian": ("samplers/coordinates.py", "-0.5 * log(combined)", "0 * combined"),
     "a random interval's Jacobian lacks its length": ("samplers/coordinates.py", "log(span) + u - 2", "u - 2"),
-    "a matrix's Jacobian is off by one": ("samplers/coordinates.py", "2 * (side - np.arange(side))", "2 * (side - np.arange(side)) - 1"),
-    "the last child is missed": ("samplers/sites.py", "own = Builder(density.graph), owner >= 0", "own = Builder(density.graph), (owner >= 0) & ((np.arange(len(owner)) < len(owner) - 1) | (len(owner) < 3))"),
-    "dependent nodes move in lockstep": ("samplers/sites.py", "if yields and owner[child] != FREE:", "if yields and owner[child] != FREE and done == 0:"),
-    "the truncation constant is left out": ("graph/stochastics.py", "return kept - require_nonnegative(kept + FAINTEST)", "return kept * 0"),
-    "a cached gradient goes stale": ("samplers/hamiltonian.py", "    return changed\n", "    return changed and memory[row[PATH.learning_rate]] > 0\n"),
-    "the last leapfrog kick is a whole step": ("samplers/hamiltonian.py", "step if done < count else 0.5 * step", "step"),
-    "summed-out nodes are not redrawn before others read them": ("planner/plan.py", "*(self.summed if redraw else []), *self.others]", "*self.others, *(self.summed if redraw else [])]"),
+    "a matrix's Jacobian is off by one": (
+        "samplers/coordinates.py",
+        "2 * (side - np.arange(side))",
+        "2 * (side - np.arange(side)) - 1",
+    ),
+    "the last child is missed": (
+        "samplers/sites.py",
+        "own = Builder(density.graph), owner >= 0",
+        "own = Builder(density.graph), (owner >= 0) & ((np.arange(len(owner)) < len(owner) - 1) | (len(owner) < 3))",
+    ),
+    "dependent nodes move in lockstep": (
+        "samplers/sites.py",
+        "if yields and owner[child] != FREE:",
+        "if yields and owner[child] != FREE and done == 0:",
+    ),
+    "the truncation constant is left out": (
+        "graph/stochastics.py",
+        "return kept - require_nonnegative(kept + FAINTEST)",
+        "return kept * 0",
+    ),
+    "a cached gradient goes stale": (
+        "samplers/hamiltonian.py",
+        "    return changed\n",
+        "    return changed and memory[row[PATH.learning_rate]] > 0\n",
+    ),
+    "the last leapfrog kick is a whole step": (
+        "samplers/hamiltonian.py",
+        "step if done < count else 0.5 * step",
+        "step",
+    ),
+    "summed-out nodes are not redrawn before others read them": (
+        "planner/plan.py",
+        "[*self._guarded([self.hamiltonian.update, *(self.summed if redraw else [])]), *self.others]",
+        "[*self._guarded([self.hamiltonian.update]), *self.others, *self._guarded(self.summed)]",
+    ),
     "a gamma's shape is off by one": ("samplers/conjugate.py", "power[:, 0] + 1, -slope", "power[:, 0] + 2, -slope"),
     "a Wishart's degrees of freedom are off by one": ("samplers/conjugate_blocks.py", "+ (side + 1))", "+ side)"),
-    "a product of linear terms passes for linear": ("samplers/statistics.py", "X | X_SQUARED if union == X else OTHER", "X | X_SQUARED if union & ~(X | X_SQUARED) == 0 else OTHER"),
-    "a branch on x passes for linear": ("samplers/statistics.py", "(op in (PICK, IFELSE) and a) or (union and not LINEAR <= op <= PICK)", "(union and not LINEAR <= op <= PICK)"),
-    "elimination maximises instead of summing": ("samplers/elimination.py", "log_sum_exp(table).array", "peak(table).array"),
+    "a product of linear terms passes for linear": (
+        "samplers/statistics.py",
+        "X | X_SQUARED if union == X else OTHER",
+        "X | X_SQUARED if union & ~(X | X_SQUARED) == 0 else OTHER",
+    ),
+    "division by x passes for linear": ("samplers/statistics.py", "(op == DIVIDE and b) or ", ""),
+    "elimination maximises instead of summing": (
+        "samplers/elimination.py",
+        "log_sum_exp(table).array",
+        "peak(table).array",
+    ),
     "a censored count includes its limit": ("graph/censoring.py", "np.floor(low) + 1", "np.floor(low)"),
-    "censored values lose their probability": ("graph/posterior.py", "(nodes, nodes.log_mass(builder))", "(nodes, nodes.log_mass(builder) * 0)"),
-    "a sampler never moves": ("samplers/conjugate.py", "/ precision if 0.0 < precision < inf else 0.0", "/ precision if precision == inf else 0.0"),
-}  # fmt: skip
+    "censored values lose their probability": (
+        "graph/posterior.py",
+        "(nodes, nodes.log_mass(builder))",
+        "(nodes, nodes.log_mass(builder) * 0)",
+    ),
+    "a move that breaks a constraint is only half undone": (
+        "samplers/relaxation.py",
+        "kernels.copy(saved, moved)",
+        "kernels.copy(saved[: len(discrete)], discrete)",
+    ),
+    "a sampler never moves": ("samplers/conjugate.py", "x + step if abs(step) < inf", "x + step if abs(step) == inf"),
+}
 
 
 def plant(name):
@@ -56,6 +106,7 @@ def plant(name):
 
 
 def is_caught(name):
+    """Only a failed check counts. A crash shows that the planted text is out of date."""
     from bugs.native.jit import cache_folder
 
     with tempfile.TemporaryDirectory() as cache:
@@ -63,22 +114,22 @@ def is_caught(name):
         command = [sys.executable, "-m", "tests.oracle.planted", "--here", name]
         environment = os.environ | {"BUGS_CACHE_DIR": cache, "COLUMNS": "400"}
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    failures = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
-    print(
-        f"{'caught' if failures else 'MISSED'}: {name}\n    {failures[0] if failures else done.stderr.strip()}",
-        flush=True,
-    )
-    return bool(failures)
+    failure = "".join(line for line in done.stdout.splitlines() if line.startswith(("FAILED", "ERROR")))
+    caught = "Fault: " in failure or "assert " in failure
+    print(f"{'caught' if caught else 'MISSED'}: {name}\n    {failure or done.stderr.strip()}", flush=True)
+    return caught
 
 
 @click.command()
 @click.argument("words", default="")
 @click.option("--here", is_flag=True, help="Plant the error of exactly this name in this process.")
 def main(words, here):
-    """Plant each error whose name contains WORDS. The tests must pass without any."""
+    """Plant each error whose name contains WORDS."""
     if here:
         plant(words)
-        sys.exit(pytest.main(["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *TESTS]))
+        sys.exit(pytest.main(ARGUMENTS))
+    if subprocess.run([sys.executable, "-m", "pytest", *ARGUMENTS], cwd=ROOT).returncode:
+        raise click.ClickException("the tests must pass before an error is planted")
     caught = [is_caught(name) for name in ERRORS if words in name]
     print(f"{sum(caught)} of {len(caught)} planted errors were caught")
     sys.exit(not all(caught))
