@@ -62,6 +62,7 @@ class Model:
         self.program, self.n_chains, self.without, self.threads = program, n_chains, tuple(without), threads
         self.iteration, self.adapting = 0, True
         self.monitors: list[Monitor] = []
+        self._past_notes: set[str] = set()  # about draws that the monitors no longer hold
         data_seed, *seeds = np.random.SeedSequence(seed).generate_state(first_chain + n_chains + 1, np.uint64).tolist()
         with _within_limits():
             self.dataset = with_data_block(program, data, data_seed)
@@ -117,7 +118,9 @@ class Model:
 
     def notes(self) -> list[str]:
         """Warnings about the run so far."""
-        return explanation.notes(self.posterior, self._plan, self._chains) if self._plan else []
+        found = explanation.notes(self.posterior, self._plan, self._chains) if self._plan else []
+        live = [note for monitor in self.monitors for note in requests.not_numbers(monitor)]
+        return found + sorted({*self._past_notes, *live})
 
     # State
 
@@ -235,7 +238,13 @@ class Model:
         return self._add(requests.predictive_monitor(self.dag, names, **self._settings(thin)))
 
     def clear_monitor(self, monitor: Monitor) -> None:
+        self._past_notes.update(requests.not_numbers(monitor))
         self.monitors.remove(monitor)
+
+    def forget_draws(self, monitor: Monitor) -> None:
+        """Empty a trace monitor whose draws are stored elsewhere."""
+        self._past_notes.update(requests.not_numbers(monitor))
+        monitor.take()
 
     def _settings(self, thin: int) -> dict[str, int]:
         return {"thin": thin, "start": self.iteration + 1, "chains": self.n_chains}

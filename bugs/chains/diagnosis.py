@@ -7,12 +7,13 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.graph import CONSTANT, LATENT, Values
 from bugs.algebra.rewrite import rewrite
 from bugs.errors import BugsError
-from bugs.graph.lanes import cell_name
+from bugs.graph.lanes import are_nodes, cell_name
 from bugs.graph.posterior import Posterior
-from bugs.graph.stochastics import Stochastics, are_nodes, expression
+from bugs.graph.stochastics import Stochastics, expression
 from bugs.tape.evaluate import Evaluator, evaluate
 
 NUDGE = 1e-6
+MOST_REPORTED = 10
 
 
 def check_given(posterior: Posterior, given: Values) -> Values:
@@ -29,9 +30,9 @@ def check_given(posterior: Posterior, given: Values) -> Values:
         cells, position, entry = nodes.cells, nodes.relation.target.position, nodes.distribution
         if (bad := wrong[cells] & (cells >= 0)).any():
             cell, lane = cells[bad][0], np.argwhere(bad)[0][0]
+            name = cell_name(nodes.name, nodes.array_shape, nodes.offsets[bad][0])
             raise BugsError(
-                f"the initial value {cell_name(nodes.name, nodes.array_shape, nodes.offsets[bad][0])} = {given[cell]:g} "
-                f"is impossible under {entry.name}",
+                f"the initial value {name} = {given[cell]:g} is impossible under {entry.name}",
                 position,
                 label=nodes.lanes.label(lane),
                 hint=f"it must be {'a whole number ' * int(whole[cell])}from {round(lower[cell], 300) + 0:g} to "
@@ -64,8 +65,18 @@ def impossible(posterior: Posterior, state: Values, given: Values) -> BugsError:
     ]
     if not suspects:
         return BugsError("the log density is not finite at the initial values", hint="give more moderate ones")
-    hopeless, _, k, lane = max(suspects)
-    nodes = factors[-k][0]
+    worst, *rest = sorted(suspects, reverse=True)
+    errors = [
+        _explain(posterior, factors[-k][0], lane, state, given, hopeless)
+        for hopeless, _, k, lane in [worst, *(suspect for suspect in rest if suspect[0])][:MOST_REPORTED]
+    ]
+    errors[0].others = errors[1:]
+    return errors[0]
+
+
+def _explain(
+    posterior: Posterior, nodes: Stochastics, lane: int, state: Values, given: Values, hopeless: bool
+) -> BugsError:
     parents = _parents(posterior, nodes, lane)
     started = [name for name, cell in parents if not np.isnan(given[cell])]
     if hopeless or not parents:
@@ -75,7 +86,24 @@ def impossible(posterior: Posterior, state: Values, given: Values) -> BugsError:
     else:
         names = ", ".join(name for name, _ in parents[:4])
         hint = f"no values of {names} were found that allow it; check the data, or give initial values"
-    return describe(posterior.builder(), nodes, lane, state, hint)
+    error = describe(posterior.builder(), nodes, lane, state, hint)
+    if nodes.observed or not (found := _constraint_on(posterior, nodes.value[lane])):
+        return error
+    observation, lane = found
+    message = f"{observation.node_name(lane)} = {_show(observation.value[lane])} cannot be met: {error.message}"
+    return BugsError(message, observation.relation.target.position, label=observation.lanes.label(lane), hint=hint)
+
+
+def _constraint_on(posterior: Posterior, latent: np.ndarray) -> tuple[Stochastics, int] | None:
+    """An observed dsum, dinterval or the like that has one of these nodes as an argument or a term, and its lane."""
+    graph = posterior.dag.graph
+    reading = graph.mask(latent)
+    reading[np.repeat(np.arange(graph.size), np.diff(graph.start))[reading[graph.args]]] = True
+    for nodes in posterior.dag.stochastics:
+        for part in filter(are_nodes, nodes.parameters if nodes.distribution.observable else ()):
+            if reading[part].any():
+                return nodes, int(np.argwhere(reading[part])[0][0])
+    return None
 
 
 def describe(
@@ -93,7 +121,8 @@ def describe(
             call += f" {kind}({', '.join('' if limit is None else _show(limit) for limit in limits)})"
     broken = [text for text, term in entry.conditions(*map(Expr, one.parameters)) if not np.isfinite(term.array).all()]
     if broken:
-        message = f"{name} has invalid parameters: {call} needs {broken[0]}"
+        verb = "requires that" if " is " in broken[0] else "needs"
+        message = f"{name} has invalid parameters: {call} {verb} {broken[0]}"
     elif not drawn or np.isnan(one.value).any():
         message = f"{name} has no possible value under {call}"
     else:
@@ -103,7 +132,7 @@ def describe(
 
 
 def _show(values: Values) -> str:
-    shown = ", ".join(f"{value:g}" for value in values.ravel()[:6])
+    shown = ", ".join(f"{value:.10g}" if value == np.rint(value) else f"{value:g}" for value in values.ravel()[:6])
     return shown if values.size == 1 else f"({shown}{', ...' * (values.size > 6)})"
 
 

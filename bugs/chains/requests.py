@@ -11,10 +11,13 @@ from bugs.chains.monitors import Monitor, PooledVariance
 from bugs.chains.penalties import Penalty
 from bugs.chains.quantities import Elements, LogLikelihood, Operands, Replicates, observations
 from bugs.errors import BugsError, suggestion
+from bugs.formats import Dataset
 from bugs.graph.dag import Dag
-from bugs.graph.expressions import Expressions, fit_indices, locate
+from bugs.graph.expressions import fit_indices, locate
 from bugs.graph.lanes import Lanes, cell_name
+from bugs.graph.variables import Variables
 from bugs.language import parse_variable
+from bugs.language.syntax import Program, Variable
 
 KINDS = {"deviance": ("trace", "mean"), "pD": ("trace", "mean"), "popt": ("mean",), "WAIC": ("mean",)}
 
@@ -36,22 +39,12 @@ class _CellNames:
         return (f"{self.name}[{','.join(map(str, index))}]" for index in indices)
 
 
-class _NoNames:
-    """The indices of a request are plain numbers."""
-
-    builder: Any = None
-    dialect: Any = "jags"
-
-    def settle(self, expression: Any) -> None:
-        pass
-
-    def numbers(self, value: Any) -> Any:
-        return value.array
-
-    def shape(self, variable: Any) -> Any:
-        raise BugsError("the indices of a monitor must be numbers", variable.position)
-
-    read: Any = shape
+def _indices(dag: Dag, variable: Variable, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """As (1, position). They may use the data, as in `b[1:n]`."""
+    known = {name: named.values.reshape(named.shape) for name, named in dag.variables.items()}
+    program = Program(variable.position.source, "jags", (), (), ())
+    found = Variables(program, (), Dataset(known)).expressions.indices(variable, shape, Lanes())
+    return [index.array for index in found]
 
 
 def make_monitor(dag: Dag, request: str, kind: str, **settings: Any) -> Monitor:
@@ -65,18 +58,31 @@ def make_monitor(dag: Dag, request: str, kind: str, **settings: Any) -> Monitor:
         raise BugsError(f"{request} has no monitor of type {kind}", hint=f"use {' or '.join(kinds)}")
     if named is None:
         return _fit_monitor(dag, request, kind, settings)
-    shape, expressions = fit_indices(variable, named.shape), Expressions(_NoNames())
-    indices = [
-        np.arange(1, extent + 1)[None]
-        if index is None
-        else expressions.fixed(index, Lanes(), "an index").reshape(1, -1)
-        for index, extent in zip(variable.indices or [None] * len(shape), shape)
-    ]
-    block = locate(variable, shape, indices, Lanes())[0] if prod(shape) else np.zeros(shape, int)
+    shape = fit_indices(variable, named.shape)
+    try:
+        block = locate(variable, shape, _indices(dag, variable, shape), Lanes())[0]
+    except BugsError as error:
+        error.hint = f"ask for cells within {variable.name}[{','.join(f'1:{n}' for n in shape or (1,))}]"
+        raise
     offsets = block.ravel(order="F")
     cells = np.flatnonzero(named.defined[offsets])
     quantity, labels = Elements(variable.name, offsets[cells]), _CellNames(variable.name, named.shape, offsets[cells])
     return Monitor(request, kind, quantity=quantity, shape=block.shape, cells=cells, labels=labels, **settings)
+
+
+def not_numbers(monitor: Monitor) -> list[str]:
+    """A note if a monitored node has been NaN, which nothing rules out where no observation depends on it."""
+    if not isinstance(monitor.quantity, Elements) or monitor.count < 1 + (monitor.kind == "variance"):
+        return []
+    values = monitor.draws if monitor.keeps_draws else monitor.table[:, None]
+    if not values.size or not np.isnan(values.min()):
+        return []
+    first, *rest = np.flatnonzero(np.isnan(values).any(axis=(0, 1)))
+    others = f" (and {len(rest)} more of its cells)" * bool(rest)
+    return [
+        f"{monitor.names[first]}{others} is not a number in some draws: it, or a node that it depends on, "
+        "gets an illegal argument, parameter or index, such as a negative precision or 0 / 0"
+    ]
 
 
 def _series(labels: list[str]) -> dict[str, Any]:

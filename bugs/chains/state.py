@@ -11,7 +11,7 @@ from bugs.algebra.expr import concatenate
 from bugs.algebra.graph import Values
 from bugs.chains.diagnosis import describe
 from bugs.errors import BugsError, BugsWarning
-from bugs.graph.lanes import cell_name, shape_text, squeezed
+from bugs.graph.lanes import are_nodes, cell_name, shape_text, squeezed
 from bugs.graph.posterior import Posterior
 from bugs.tape.evaluate import Evaluator, evaluate
 
@@ -33,19 +33,32 @@ class States:
             memory[cells] = numbers
 
     def _changes(self, name: str, given: Values) -> tuple[np.ndarray, Values]:
-        named = self.dag.variables[name]
-        where = next((nodes.relation.target.position for nodes in self.dag.stochastics if nodes.name == name), None)
+        named, own = self.dag.variables[name], [nodes for nodes in self.dag.stochastics if nodes.name == name]
+        where = own[0].relation.target.position if own else None
+        if np.isnan(given).all():
+            return np.zeros(0, int), np.zeros(0)
         if squeezed(given.shape) != squeezed(named.shape):
             message = f"{name} has {shape_text(named.shape)}, but its initial values have {shape_text(given.shape)}"
-            raise BugsError(message, where, hint="give the whole array, with NA for the cells to leave alone")
+            hint = "give the whole array, with NA for the cells to leave alone"
+            if given.size == len(named.values):
+                hint = "transpose them" if given.shape == named.shape[::-1] else "give them the same dimensions"
+            raise BugsError(message, where, hint=hint)
         given, cells = given.ravel(), np.full(given.size, -1) if named.cells is None else named.cells
         if (wrong := ~np.isnan(given) & (cells < 0) & named.defined & (given != named.values)).any():
             offset = int(wrong.argmax())
-            raise BugsError(
-                f"{cell_name(name, named.shape, offset)} is observed or not random, so it cannot start at {given[offset]:g}",
-                where,
-                hint="remove it from the initial values, or put NA in that cell",
-            )
+            if np.isnan(named.values[offset]):
+                reason, hint = "is computed by <-", "give initial values only for nodes on the left of ~"
+            else:
+                kind = "observed as" if any(offset in nodes.offsets for nodes in own) else "fixed at"
+                reason, hint = f"is {kind} {named.values[offset]:g}", "put NA in every cell that is known"
+            message = f"{cell_name(name, named.shape, offset)} {reason}, so it cannot start at {given[offset]:g}"
+            raise BugsError(message, where, hint=f"{hint}, or leave {name} out")
+        for nodes in own:
+            if nodes.distribution.space == "positive_definite":
+                matrices = given[nodes.offsets]
+                if (uneven := abs(matrices - matrices.swapaxes(1, 2)) > 1e-5 * abs(matrices).max()).any():
+                    message = f"the initial values of {nodes.node_name(np.argwhere(uneven)[0][0])} are not symmetric"
+                    raise BugsError(message, where, hint="give a positive definite matrix, or none")
         kept = ~np.isnan(given) & (cells >= 0)
         return cells[kept], given[kept]
 
@@ -70,18 +83,13 @@ class States:
         drawn = self.dag.graph.descendants(
             self.dag.graph.reading(flat(s.cells for s in (*forward, *self.posterior.integrated)))
         )
-        legal = [
-            concatenate(
-                [np.zeros((1, 1)), *(term[:, None] for _, term in s.distribution.conditions(*s.arguments(builder)))]
-            )
-            for s in forward
-        ]
-        for nodes, terms in zip(
-            forward, evaluate(builder, *(part.nodes(builder) for part in legal), memory=memory[: self.dag.size])
-        ):
-            random = any(drawn[part].any() for part in nodes.inputs() if part.dtype == np.int32)
-            if not random and (wrong := ~np.isfinite(terms).all(axis=1)).any():
-                state, hint = memory[: self.dag.size], "check the data and the relations that give its parameters"
+        state, legal = memory[: self.dag.size], [nodes.legal(builder).nodes(builder) for nodes in forward]
+        for nodes, terms in zip(forward, evaluate(builder, *legal, memory=state)):
+            wrong = ~np.isfinite(terms)
+            for part in filter(are_nodes, nodes.inputs()):
+                wrong &= ~drawn[part].reshape(len(part), -1).any(axis=1)
+            if wrong.any():
+                hint = "check the data and the relations that give its parameters"
                 raise describe(self.posterior.builder(), nodes, int(wrong.argmax()), state, hint, drawn=False)
 
     def log_density(self, values: Mapping[str, np.ndarray]) -> float:

@@ -189,7 +189,7 @@ class _Saver:
             return
         draws = as_samples(self.model, self.monitors).draws if due else None
         for monitor in self.monitors:
-            monitor.take()
+            self.model.forget_draws(monitor)
         run.save(self.model.checkpoint(), draws)
         self.saved_at = time.monotonic()
         self.cost = self.saved_at - begun

@@ -7,7 +7,8 @@ import numpy as np
 from bugs.algebra.expr import Expr
 from bugs.algebra.graph import CONSTANT, LATENT, grouped
 from bugs.graph.dag import Dag
-from bugs.graph.stochastics import Stochastics, are_nodes
+from bugs.graph.lanes import are_nodes
+from bugs.graph.stochastics import Stochastics
 
 
 def with_censoring(dag: Dag) -> list[Stochastics]:
@@ -26,8 +27,8 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
         subject = np.broadcast_to(nodes.parameters[0], nodes.count)
         cells = np.where(dag.graph.op[subject] == LATENT, dag.graph.value[subject], 0).astype(int)
         numbers = [_numbers(dag, parameter) for parameter in nodes.parameters]
-        low, high, strict = nodes.distribution.interval(Expr(nodes.value), *map(Expr, numbers))
-        low, high = (np.broadcast_to(end.array, nodes.count) for end in (low, high))
+        *ends, strict = nodes.distribution.interval(Expr(nodes.value), *map(Expr, numbers))
+        low, high = (np.broadcast_to(end.array, nodes.count) for end in ends)
         moved = eligible[cells] & (low < high) & (strict | ~whole[cells])
         for others in numbers[1:]:
             moved &= ~np.isnan(others).reshape(len(others), -1).any(axis=1)

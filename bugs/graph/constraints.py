@@ -5,13 +5,15 @@ a function of the others and keeps its density. Effects that sum to zero become 
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from bugs.algebra.builder import Builder
+from bugs.algebra.builder import Builder, flat
 from bugs.algebra.expr import Expr
-from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, Graph, Mask, Nodes
+from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, Graph, Nodes, Values
 from bugs.algebra.primitives import square
+from bugs.algebra.ranges import Ranges
 from bugs.errors import BugsError
 from bugs.graph.dag import Dag
 from bugs.graph.stochastics import Stochastics, expression
@@ -46,7 +48,7 @@ def is_sum(nodes: Stochastics) -> bool:
     return bool(nodes.distribution.observable and not nodes.distribution.interval)
 
 
-def find_constraints(dag: Dag, factors: list[Stochastics], whole: Mask) -> Constraints:
+def find_constraints(dag: Dag, factors: list[Stochastics], supports: Ranges) -> Constraints:
     centred = [nodes for nodes in factors if nodes.distribution.space == "sum_to_zero" and not nodes.observed]
     scalar, builder = np.zeros(dag.size, bool), Builder(dag.graph.cut())
     sources, gaps = [], []
@@ -68,63 +70,112 @@ def find_constraints(dag: Dag, factors: list[Stochastics], whole: Mask) -> Const
         return Constraints(centred=centred)
 
     graph, roots = builder.finish(*(gap.nodes(builder) for gap in gaps))
-    determined, formulas = [], []
-    builder = Builder(graph)
+    room, empty = _room(graph, _flattened(graph, flat(roots)), supports)
+    determined: list[Nodes] = []
+    formulas: list[Nodes] = []
     for k, nodes in enumerate(sources):
-        while len(pending := _pending(graph, roots[k], nodes)):
-            own = nodes.cells[nodes.cells >= 0] if not is_sum(nodes) else np.flatnonzero(scalar)
-            leaves, solutions = _solve(graph, builder, pending, own, whole, nodes)
+        own = np.flatnonzero(scalar) if is_sum(nodes) else nodes.cells[nodes.cells >= 0]
+        while len(empty) or len((pending := _pending(graph, roots[k], nodes)).offsets):
+            builder = Builder(graph)
+            if len(empty):
+                leaves, solutions, empty = empty, builder.constants(np.zeros(len(empty))), empty[:0]
+            else:
+                leaves, solutions = _solve(graph, builder, pending, own, supports, room, nodes)
             determined.append(graph.cells(leaves))
             builder.redirect(leaves, solutions)
             graph, found = builder.finish(*roots, *formulas, solutions)
-            roots, formulas, builder = found[: len(roots)], found[len(roots) :], Builder(graph)
+            roots, formulas = found[: len(roots)], found[len(roots) :]
     if not determined:
         return Constraints(centred=centred)
-    graph, (nodes_,) = builder.finish(np.concatenate(formulas))
-    return Constraints(graph, np.concatenate(determined), nodes_, centred)
+    graph, (solved,) = Builder(graph).finish(np.concatenate(formulas))
+    return Constraints(graph, np.concatenate(determined), solved, centred)
 
 
-def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> Nodes:
+class _Sums(NamedTuple):
+    """Sum k is `offsets[k]` plus `weights * terms` where `owner` is k. No term is itself a sum, or occurs twice."""
+
+    offsets: Values
+    owner: np.ndarray
+    terms: Nodes
+    weights: Values
+
+
+def _flattened(graph: Graph, nodes: Nodes) -> _Sums:
+    """The simplifier keeps a sum that is used twice as one term, which would hide its unknowns."""
+    offsets, owner, terms, weights = _Sums(np.zeros(len(nodes)), np.arange(len(nodes)), nodes, np.ones(len(nodes)))
+    while (inner := np.isin(graph.op[terms], (LINEAR, CONSTANT))).any():
+        offsets += np.bincount(owner[inner], weights[inner] * graph.value[terms[inner]], len(nodes))
+        parent, edges = graph.edges(terms[inner])
+        owner = np.append(owner[~inner], owner[inner][parent])
+        weights = np.append(weights[~inner], weights[inner][parent] * graph.weights[edges])
+        pairs, pair = np.unique(owner << 32 | np.append(terms[~inner], graph.args[edges]), return_inverse=True)
+        weights = np.bincount(pair, weights).astype(float)
+        pairs, weights = pairs[abs(weights) > 1e-12], weights[abs(weights) > 1e-12]
+        owner, terms = pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32)
+    return _Sums(offsets, owner, terms, weights)
+
+
+def _cells_of(graph: Graph, terms: Nodes) -> Nodes:
+    """Cell 0, which is reserved, for a term that is not a leaf."""
+    return np.where(graph.op[terms] == LEAF, graph.value[terms], 0).astype(np.int32)
+
+
+def _room(graph: Graph, gaps: _Sums, supports: Ranges) -> tuple[np.ndarray, Nodes]:
+    """For each cell, the totals that it shares in, added up; and the leaves that a total of 0 leaves no room at all.
+
+    The other terms of a sum move only by trading with the determined one, so that should be the one with most room.
+    """
+    cells, totals = _cells_of(graph, gaps.terms), -gaps.offsets[gaps.owner]
+    shares = (np.bincount(gaps.owner, (supports.lower[cells] < 0) | (gaps.weights < 0)) == 0)[gaps.owner]
+    room = np.bincount(cells, totals * shares, len(supports.lower))
+    return room, np.unique(gaps.terms[shares & (totals == 0) & supports.whole[cells]])
+
+
+def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> _Sums:
     """The constraints that do not hold by themselves yet."""
-    fixed = graph.op[gaps] == CONSTANT
-    if (broken := fixed & ~(abs(graph.value[gaps]) <= 1e-8 * (1 + np.abs(nodes.value).max() * is_sum(nodes)))).any():
-        lane = int(np.argwhere(broken)[0][0])
-        message = (
-            f"{nodes.node_name(lane)} is impossible: the terms of its {nodes.distribution.name} cannot add up to it"
+    sums = _flattened(graph, gaps.ravel())
+    open_ = np.bincount(sums.owner, minlength=gaps.size) > 0
+    if (broken := ~open_ & ~(abs(sums.offsets) <= 1e-8 * (1 + np.abs(nodes.value).max() * is_sum(nodes)))).any():
+        lane = int(broken.argmax()) * len(gaps) // gaps.size
+        raise BugsError(
+            f"{nodes.node_name(lane)} is impossible: the terms of its {nodes.distribution.name} cannot add up to it",
+            nodes.relation.target.position,
+            label=nodes.lanes.label(lane),
+            hint=f"the other data put them {abs(sums.offsets[broken][0]):g} away; check the totals",
         )
-        raise BugsError(message, nodes.relation.target.position, label=nodes.lanes.label(lane), hint="check the data")
-    return np.unique(gaps[~fixed])
+    return _Sums(sums.offsets[open_], (np.cumsum(open_) - 1)[sums.owner], sums.terms, sums.weights)
 
 
 def _solve(
-    graph: Graph, builder: Builder, gaps: Nodes, candidates: np.ndarray, whole: Mask, nodes: Stochastics
+    graph: Graph,
+    builder: Builder,
+    gaps: _Sums,
+    candidates: np.ndarray,
+    supports: Ranges,
+    room: np.ndarray,
+    nodes: Stochastics,
 ) -> tuple[Nodes, Nodes]:
     """Solve some of `gaps = 0`, that share no unknown, each for one leaf that enters it only as a term."""
-    alone, sums = gaps[graph.op[gaps] == LEAF], gaps[graph.op[gaps] == LINEAR]
-    if len(alone):
-        return alone, builder.constants(np.zeros(len(alone)))
-    owner, edges = graph.edges(sums)
-    terms, weights = graph.args[edges], graph.weights[edges]
-    leaf = graph.op[terms] == LEAF
-    counts = leaf & whole[np.where(leaf, graph.cells(terms * leaf), 0)]
+    offsets, owner, terms, weights = gaps
+    count, cells, leaf = len(offsets), _cells_of(graph, terms), graph.op[terms] == LEAF
+    counts = supports.whole[cells]
     any_real = np.bincount(owner, leaf & ~counts) > 0
     hidden = graph.ancestors(graph.mask(terms[~leaf]))
     usable = graph.reading(candidates)[terms] & ~hidden[terms] & (~counts | (~any_real[owner] & (abs(weights) == 1)))
-    chosen = np.full(len(sums), -1)
-    preference = np.flatnonzero(usable)[np.argsort(-np.bincount(terms)[terms[usable]], kind="stable")]
-    chosen[owner[preference]] = preference  # the term shared by the fewest, and of those the last
-    if len(sums) < len(gaps) or (chosen < 0).any():
+    chosen, width = np.full(count, -1), supports.upper[cells] - supports.lower[cells]
+    preference = np.lexsort((width, room[cells], -np.bincount(terms)[terms], width > 0))
+    preference = preference[usable[preference]]
+    chosen[owner[preference]] = preference  # the term shared by the fewest, then the roomiest, then the last
+    if (chosen < 0).any():
         raise BugsError(
-            f"{nodes.node_name(0)} cannot be sampled: no term of its sum is free to make up the total",
+            f"{nodes.name} cannot be sampled: no term of its sum is free to make up the total",
             nodes.relation.target.position,
             hint="at least one term must be an unobserved stochastic node that is used in the sum only once",
         )
     first_user = np.zeros(graph.size, int)
     first_user[terms[::-1]] = owner[::-1]
-    ready = first_user[terms[chosen]] == np.arange(len(sums))  # so no solution needs a later one's unknown in turn
-    ready[0] = True
+    ready = first_user[terms[chosen]] == np.arange(count)  # so no solution needs a later one's unknown in turn
     rest = weights / -weights[chosen][owner]
     rest[chosen] = 0
-    solved = Expr(builder.sums(len(sums), owner, terms, rest), builder) - graph.value[sums] / weights[chosen]
-    builder.redirect(sums[ready], builder.constants(np.zeros(ready.sum())))  # the simplifier need not see the cancelling
+    solved = Expr(builder.sums(count, owner, terms, rest), builder) - offsets / weights[chosen]
     return terms[chosen][ready], solved.array[ready]

@@ -7,18 +7,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bugs.algebra.builder import TooLarge
-from bugs.algebra.expr import Expr, concatenate
-from bugs.algebra.graph import BUNDLE, CONSTANT, LATENT, Graph, Nodes, Values
+from bugs.algebra.builder import TooLarge, flat
+from bugs.algebra.expr import Expr, concatenate, select
+from bugs.algebra.graph import BUNDLE, CONSTANT, IFELSE, LATENT, PICK, Graph, Nodes, Values
+from bugs.algebra.ranges import ranges
 from bugs.algebra.simplify import Cycle
 from bugs.errors import BugsError, BugsWarning
 from bugs.formats import Dataset
-from bugs.graph.expressions import RandomIndex
-from bugs.graph.lanes import Lanes, by_shape, cell_name
-from bugs.graph.parameters import distribution_of, parameters_of
-from bugs.graph.stochastics import Limits, Stochastics, are_nodes
+from bugs.graph.cycles import check_observed_cycles, cycle_error
+from bugs.graph.expressions import RandomSubset
+from bugs.graph.lanes import Lanes, are_nodes, by_shape, cell_name
+from bugs.graph.names import SPECIAL_FORMS, distribution_of, function_of
+from bugs.graph.parameters import parameters_of
+from bugs.graph.statements import Statement, parts_of
+from bugs.graph.stochastics import Limits, Stochastics
+from bugs.graph.supports import find_supports
 from bugs.graph.variables import Array, Piece, Variables, fitted
-from bugs.language.syntax import Loop, Program, Relation, Stochastic
+from bugs.language.syntax import Loop, Program, Relation, Stochastic, Variable
 from bugs.native.rows import RESERVED
 
 
@@ -40,8 +45,9 @@ class Dag:
     graph: Graph
     variables: dict[str, Named]
     stochastics: list[Stochastics]
-    random_indices: list[RandomIndex]
+    random_subsets: list[RandomSubset]
     size: int
+    illegal: list[str]  # calls that gave NaN on numbers, such as "log(-1) on line 3"
 
 
 def build_dag(program: Program, block: Iterable[Relation | Loop], data: Dataset) -> Dag:
@@ -55,26 +61,49 @@ class _Assembler:
         self.stochastics: list[Stochastics] = []
         self.cells: dict[str, Nodes] = {}
         self.errors: dict[str, BugsError] = {}
+        self.failed: set[str] = set()  # the names in whose relations they are
 
     def assemble(self) -> Dag:
         variables = self.variables
         for name in variables.order():
             with self._collecting(name):
                 variables.define(name)
-        for array in variables.arrays.values():
-            variables.close(array)
         for array in [variables.arrays[name] for name in variables.statements if name in variables.arrays]:
             for piece in array.pieces:
                 if isinstance(piece.relation, Stochastic):
                     with self._collecting(array.name):
                         self._add(array, piece, piece.relation)
         if self.errors:
-            first, *others = sorted(
-                self.errors.values(), key=lambda error: error.position.line if error.position else 0
-            )
+            for name, statements in variables.statements.items():
+                for statement in statements:
+                    self._check_names(name, statement)
+            first, *others = sorted(self.errors.values(), key=_place)
             first.others = others
             raise first
-        return self._finish()
+        variables.close()
+        try:
+            dag = self._finish()
+        except Cycle:
+            dag = self._finish_narrowed()
+        if self.program.dialect == "jags":
+            check_observed_cycles(variables)
+        _check_numbers(dag)
+        return dag
+
+    def _check_names(self, name: str, statement: Statement) -> None:
+        """The first mistake in a relation stops its evaluation, so look for unknown names in the rest of it."""
+        counters, relation = {loop.counter for loop in statement.loops}, statement.relation
+        if self.variables.is_empty(statement):
+            return
+        if isinstance(relation, Stochastic):
+            with self._collecting(name):
+                distribution_of(relation.distribution, self.program.dialect)
+        for part in parts_of(statement.expressions()):
+            with self._collecting(name):
+                if isinstance(part, Variable) and part.name not in counters:
+                    self.variables.check_exists(part)
+                elif not isinstance(part, Variable) and part.name not in SPECIAL_FORMS:
+                    function_of(part, self.program.dialect)
 
     @contextmanager
     def _collecting(self, name: str) -> Iterator[None]:
@@ -83,16 +112,22 @@ class _Assembler:
             yield
         except BugsError as error:
             self.errors.setdefault(error.message, error)
+            self.failed.add(name)
         except (TooLarge, RecursionError):
             hint = "split it into smaller relations, or aggregate the data"
             raise BugsError(f"the graph of {name} is too large or too deep", position, hint=hint) from None
 
     def _add(self, array: Array, piece: Piece, relation: Stochastic) -> None:
-        expressions, distribution = self.variables.expressions, distribution_of(relation, self.program.dialect)
+        expressions, distribution = (
+            self.variables.expressions,
+            distribution_of(relation.distribution, self.program.dialect),
+        )
 
         def right_side(lanes: Lanes) -> tuple[list[Expr], tuple[int, ...], list[Expr | None]]:
             ends = (relation.bounds.lower, relation.bounds.upper) if relation.bounds else (None, None)
-            return *parameters_of(relation, lanes, expressions), [end and expressions.value(end, lanes) for end in ends]
+            return *parameters_of(relation, lanes, expressions), [
+                expressions.value(end, lanes) if end else None for end in ends
+            ]
 
         for chosen, (parameters, shape, ends) in by_shape(piece.lanes, right_side):
             part = (
@@ -103,8 +138,14 @@ class _Assembler:
             offsets = fitted(array, part, shape)
             if distribution.always_observed:
                 array.values[offsets] = np.nan_to_num(array.values[offsets])
-                self.variables.close(array)
             values = array.values[offsets]
+            computed = array.computed is not None and array.name not in self.failed
+            if computed and (wrong := array.computed[offsets] & np.isnan(values)).any():  # type: ignore[index]
+                raise BugsError(
+                    f"{cell_name(array.name, array.shape, offsets[wrong][0])} is defined twice, by <- and by ~",
+                    relation.target.position,
+                    hint="that is allowed only if the <- gives a number from the data alone; remove one",
+                )
             operands = tuple(parameter.array for parameter in parameters)
             cells = np.full(offsets.shape, -1, np.int32)
             whole = Stochastics(relation, distribution, part.lanes, array.shape, offsets, cells, values, operands, True)
@@ -154,16 +195,21 @@ class _Assembler:
             builder.redirect(array.nodes[nodes.offsets], distribution.centre(*nodes.arguments(builder)).nodes(builder))
             return
         if distribution.space in ("simplex", "sum_to_zero"):  # some cells may be fixed, as by a Dirichlet weight of 0
-            lower, upper = (self._numbers(end) for end in nodes.support(builder))
-            array.values[nodes.offsets] = values = np.where(np.isnan(values) & (lower == upper), lower, values)
-            self.variables.close(array)
+            lower, upper = (self.variables.numbers(end) for end in nodes.support(builder))
+            values = np.where(np.isnan(values) & (lower == upper), lower, values)
+            if distribution.space == "simplex" and not nodes.observed:  # a lone cell is 1
+                values[np.isnan(values) & (np.isnan(values).sum(axis=1, keepdims=True) == 1)] = 1
+            array.values[nodes.offsets], random = values, np.isnan(values).any(axis=1) | nodes.observed
+            if not random.any():
+                return
+            (nodes,), values = nodes.take(random), values[random]
         free = np.isnan(values)
         if distribution.space == "positive_definite":
             free = np.tril(free)
         cells = np.where(free, self.size - 1 + np.cumsum(free).reshape(free.shape), -1).astype(np.int32)
         if distribution.space == "positive_definite":
             cells = np.maximum(cells, cells.swapaxes(1, 2))
-        self.size += np.count_nonzero(free)
+        self.size += int(np.count_nonzero(free))
 
         inputs = [Expr(operand.reshape(len(operand), -1), builder) for operand in nodes.inputs() if are_nodes(operand)]
         parents = builder.add(BUNDLE, concatenate(inputs).array if inputs else np.zeros((1, 0), np.int32))
@@ -174,44 +220,62 @@ class _Assembler:
         self.cells.setdefault(array.name, np.full(len(array.values), -1, np.int32))[nodes.offsets] = cells
         self.stochastics.append(replace(nodes, cells=cells, value=array.nodes[nodes.offsets]))
 
-    def _numbers(self, value: Expr) -> Values:
-        """NaN where the value is not yet known to be a number."""
-        if not value.builder:
-            return value.array
-        try:
-            graph, (nodes,) = self.builder.finish(value.array, flatten=False)
-        except Cycle as cycle:
-            raise self._cycle_error(cycle.nodes) from None
-        return np.where(graph.op[nodes] == CONSTANT, graph.value[nodes], np.nan)
-
     def _finish(self) -> Dag:
-        arrays, indices = self.variables.arrays, self.variables.expressions.random_indices
+        arrays, subsets = self.variables.arrays, self.variables.expressions.random_subsets
         roots = [array.nodes for array in arrays.values() if array.nodes is not None]
         roots += [operand for nodes in self.stochastics for operand in nodes.operands() if are_nodes(operand)]
-        try:
-            graph, finished = self.builder.finish(*roots, *(index.nodes for index in indices), flatten=False)
-        except Cycle as cycle:
-            raise self._cycle_error(cycle.nodes) from None
+        roots += [index for subset in subsets for index in subset.indices if are_nodes(index)]
+        graph, finished = self.builder.finish(*roots, flatten=False)
         found = iter(finished)
+
+        def renumbered(operand: np.ndarray) -> np.ndarray:
+            return next(found) if are_nodes(operand) else operand
+
         variables = {
             name: Named(a.shape, a.values, a.defined, None if a.nodes is None else next(found), self.cells.get(name))
             for name, a in arrays.items()
         }
-        stochastics = [nodes.map(lambda part: next(found) if are_nodes(part) else part) for nodes in self.stochastics]
-        return Dag(graph, variables, stochastics, [replace(index, nodes=next(found)) for index in indices], self.size)
+        stochastics = [nodes.map(renumbered) for nodes in self.stochastics]
+        subsets = [replace(subset, indices=tuple(map(renumbered, subset.indices))) for subset in subsets]
+        return Dag(graph, variables, stochastics, subsets, self.size, list(self.variables.expressions.illegal.values()))
 
-    def _cycle_error(self, nodes: Nodes) -> BugsError:
-        steps = {}
-        for array in self.variables.arrays.values():
-            if array.nodes is not None and len(array.nodes):
-                for step in np.flatnonzero((array.nodes[0] <= nodes) & (nodes <= array.nodes[-1]))[:8]:
-                    steps[step] = (array, int(nodes[step] - array.nodes[0]))
-        cells = [steps[step] for step in sorted(steps)]
-        names = [cell_name(array.name, array.shape, offset) for array, offset in cells]
-        array, offset = cells[0]
-        piece = next(piece for piece in array.pieces if offset in piece.offsets)
-        return BugsError(
-            f"{names[0]} depends on itself: {' needs '.join([*names[:7], *['...'] * (len(names) > 7), names[0]])}",
-            piece.relation.target.position,
-            hint="a model may have no cycles; check the indices",
-        )
+    def _finish_narrowed(self) -> Dag:
+        """`x[3] <- x[k]` is no cycle if k cannot be 3. Drop the options that each random index cannot reach."""
+        choices = self.variables.expressions.choices
+        try:
+            if choices:
+                counts = [nodes for nodes in self.stochastics if nodes.distribution.space == "integer"]
+                supports, _ = find_supports(self.builder.cut(), counts, self.size)
+                graph, indices = self.builder.cut().finish(*(choice.index for choice in choices), flatten=False)
+                lower, upper, _ = ranges(graph, supports.ranges)
+                for choice, index in zip(choices, indices):
+                    number = np.arange(1, choice.options.shape[-1] + 1)
+                    reached = (lower[index][..., None] <= number) & (number <= upper[index][..., None])
+                    options = np.where(reached, choice.options.nodes(self.builder), self.builder.constants(np.nan))
+                    narrowed = select(Expr(choice.index, self.builder), Expr(options, self.builder))
+                    self.builder.redirect(choice.picks, narrowed.array)
+            return self._finish()
+        except Cycle as cycle:
+            placeholders = {name: a.nodes for name, a in self.variables.arrays.items() if a.nodes is not None}
+            raise cycle_error(
+                self.variables, placeholders, cycle, "a model may have no cycles; check the indices"
+            ) from None
+
+
+def _place(error: BugsError) -> tuple[int, int]:
+    return (error.position.line, error.position.column) if error.position else (0, 0)
+
+
+def _check_numbers(dag: Dag) -> None:
+    """NaN from the data must not reach a distribution: `b * NaN` would pass for 0 wherever b is 0."""
+    if not dag.illegal:
+        return
+    graph = dag.graph
+    chosen = (graph.op == PICK) | (graph.op == IFELSE) | (graph.op == LATENT)
+    for nodes in dag.stochastics:
+        inputs = nodes.inputs()
+        behind = graph.ancestors(graph.mask(flat(filter(are_nodes, inputs))), through=~chosen)
+        numbers = [graph.value[behind & (graph.op == CONSTANT)], *(part for part in inputs if not are_nodes(part))]
+        if any(np.isnan(part).any() for part in numbers):
+            message = f"a parameter of {nodes.name} is not a number, because of {' or '.join(dag.illegal[:3])}"
+            raise BugsError(message, nodes.relation.distribution.position, hint="check the data")

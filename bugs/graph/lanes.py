@@ -12,6 +12,7 @@ from bugs.algebra.graph import Values, grouped
 MAX_CELLS = 20_000_000  # lanes of one statement, and cells of one array
 
 Result = TypeVar("Result")
+Operand = NDArray[Any]  # int32 nodes or float64 numbers; axis 0 is the lanes, or has length 1
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Lanes:
     def take(self, chosen: NDArray[Any]) -> "Lanes":
         return Lanes(len(chosen), {name: values[chosen] for name, values in self.counters.items()})
 
-    def label(self, lane: int) -> str:
-        values = ", ".join(f"{name} = {values[lane]:g}" for name, values in self.counters.items())
+    def label(self, lane: int | np.integer) -> str:
+        values = ", ".join(f"{name} = {values[lane]:.12g}" for name, values in self.counters.items())
         return f"with {values}" if values else ""
 
 
@@ -34,6 +35,10 @@ class Ragged(Exception):
 
     def __init__(self, lengths: NDArray[Any]) -> None:
         self.lengths = lengths
+
+
+def are_nodes(operand: Operand) -> bool:
+    return operand.dtype == np.int32
 
 
 def by_shape(lanes: Lanes, work: Callable[[Lanes], Result]) -> Iterator[tuple[NDArray[Any], Result]]:
@@ -50,7 +55,7 @@ def by_shape(lanes: Lanes, work: Callable[[Lanes], Result]) -> Iterator[tuple[ND
             yield chosen[within], result
 
 
-def cell_name(name: str, shape: tuple[int, ...], offset: int) -> str:
+def cell_name(name: str, shape: tuple[int, ...], offset: int | np.integer) -> str:
     """`b[2,1]` for a row-major offset. An array of one cell has no brackets."""
     if np.prod(shape) == 1:
         return name

@@ -2,29 +2,18 @@
 
 from bugs import library
 from bugs.algebra.expr import Expr
-from bugs.errors import BugsError, suggestion
+from bugs.errors import BugsError
 from bugs.graph.expressions import Expressions
 from bugs.graph.lanes import Lanes, shape_text
-from bugs.language.syntax import Dialect, Stochastic
-from bugs.library import Distribution
+from bugs.graph.names import distribution_of
+from bugs.language.syntax import Stochastic
 
 RANKS = ("a single number", "a vector", "a matrix")
 
 
-def distribution_of(relation: Stochastic, dialect: Dialect) -> Distribution:
-    call = relation.distribution
-    distribution = library.find_distribution(call.name, dialect)
-    if distribution is None:
-        if call.name in library.REFUSED:
-            raise BugsError(f"{call.name} is not supported", call.position, hint=library.REFUSED[call.name])
-        hint = suggestion(call.name, library.DISTRIBUTIONS) or "docs/language.md lists the distributions"
-        raise BugsError(f"there is no distribution {call.name}", call.position, hint=hint)
-    return distribution
-
-
 def parameters_of(relation: Stochastic, lanes: Lanes, expressions: Expressions) -> tuple[list[Expr], tuple[int, ...]]:
     """The parameters, with the ranks that the distribution declares, and the shape of its value."""
-    call, distribution = relation.distribution, distribution_of(relation, expressions.names.dialect)
+    call, distribution = relation.distribution, distribution_of(relation.distribution, expressions.names.dialect)
     values = [expressions.value(argument, lanes) for argument in call.arguments]
     if distribution.observable and not distribution.interval:
         return values, expressions.value(call, lanes).shape[1:]
@@ -37,7 +26,7 @@ def parameters_of(relation: Stochastic, lanes: Lanes, expressions: Expressions) 
     for k, (name, rank) in enumerate(zip(distribution.parameters, distribution.ranks)):
         if values[k].ndim == 1:
             values[k] = values[k].reshape(-1, *[1] * rank)
-        if values[k].ndim != rank + 1:
+        if values[k].ndim != rank + 1 or not values[k].array.size:
             raise BugsError(
                 f"{name} of {call.name} must be {RANKS[rank]}, but has {shape_text(values[k].shape[1:])}",
                 call.arguments[k].position,

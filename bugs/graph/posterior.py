@@ -7,14 +7,15 @@ import numpy as np
 
 from bugs.algebra.builder import Builder, flat
 from bugs.algebra.expr import Expr, concatenate
-from bugs.algebra.graph import CONSTANT, LATENT, LINEAR, Graph, Mask, Nodes, Values, where
-from bugs.algebra.ranges import SMALLEST, Ranges, ranges
+from bugs.algebra.graph import CONSTANT, LINEAR, Graph, Mask, Nodes, Values
 from bugs.algebra.rewrite import Supports, rewrite
-from bugs.errors import BugsError
 from bugs.graph.censoring import with_censoring
 from bugs.graph.constraints import Constraints, find_constraints, is_sum
 from bugs.graph.dag import Dag
-from bugs.graph.stochastics import Stochastics, are_nodes
+from bugs.graph.indices import check_indices
+from bugs.graph.lanes import are_nodes
+from bugs.graph.stochastics import Stochastics
+from bugs.graph.supports import find_supports
 from bugs.library.special import loggam, sampled_loggam
 
 
@@ -61,9 +62,9 @@ class Posterior:
 def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     stochastics = with_censoring(dag)
     factors, integrated, forward = _sort_by_role(dag, stochastics, without)
-    supports = _supports(dag, stochastics)
-    _check_indices(dag, supports.ranges)
-    constraints = find_constraints(dag, factors, supports.ranges.whole)
+    supports, enumerable = find_supports(Builder(dag.graph.cut()), stochastics, dag.size)
+    check_indices(dag, supports.ranges, enumerable)
+    constraints = find_constraints(dag, factors, supports.ranges)
     for nodes in constraints.centred:  # the free effects are not the nodes themselves
         cells = nodes.cells[nodes.cells >= 0]
         supports.ranges.lower[cells], supports.ranges.upper[cells] = -np.inf, np.inf
@@ -74,9 +75,9 @@ def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     builder, extra = constraints.substitute(dag)
     parts = [term for _, term in _log_factors(factors, integrated, builder)]
     total = concatenate([Expr([0.0]), *parts, *extra]).sum().nodes(builder)
-    graph, (total,) = rewrite(*builder.finish(total), supports)
+    graph, (total,) = rewrite(*builder.finish(total, keep=False), supports)
     graph.op[graph.op == loggam.code] = sampled_loggam.code
-    possible = graph.op[total] != CONSTANT or np.isfinite(graph.value[total])
+    possible = bool(graph.op[total] != CONSTANT or np.isfinite(graph.value[total]))
     return Posterior(dag, factors, integrated, forward, constraints, free, supports, as_density(graph, total), possible)
 
 
@@ -106,7 +107,9 @@ def _sort_by_role(
 
     inputs = [part for nodes in stochastics if informs(nodes) for part in nodes.inputs() if are_nodes(part)]
     needed = dag.graph.ancestors(dag.graph.mask(flat(inputs)))
-    factors, integrated, forward = [], [], []
+    factors: list[Stochastics] = []
+    integrated: list[Stochastics] = []
+    forward: list[Stochastics] = []
     for nodes in stochastics:
         entry = nodes.distribution
         integrable = nodes.censored and entry.truncatable and entry.proper and "censoring" not in without
@@ -117,49 +120,3 @@ def _sort_by_role(
         factors += nodes.take(has_children)
         (integrated if integrable else forward).extend(nodes.take(~has_children))
     return factors, integrated, forward
-
-
-def _supports(dag: Dag, stochastics: list[Stochastics]) -> Supports:
-    known = Ranges(np.full(dag.size, -np.inf), np.full(dag.size, np.inf), np.zeros(dag.size, bool))
-    simplex = np.full(dag.size, -1, np.int32)
-    builder, cells, lowers, uppers = Builder(dag.graph.cut()), [], [], []
-    for nodes in stochastics:
-        if not (latent := nodes.cells >= 0).any():
-            continue
-        cells.append(nodes.cells[latent])
-        for ends, end in zip((lowers, uppers), nodes.support(builder)):
-            ends.append(end[latent].nodes(builder))
-        known.whole[cells[-1]] = nodes.distribution.space in ("integer", "fixed_total")
-        if nodes.distribution.space == "simplex" and not nodes.observed:
-            simplex[cells[-1]] = np.repeat(nodes.cells.max(axis=1), latent.sum(axis=1))
-    graph, (lower, upper) = builder.finish(flat(lowers), flat(uppers), flatten=False)
-    cell = flat(cells)
-    for _ in range(1 if (graph.op == CONSTANT).all() else 3):  # a bound may itself be bounded
-        found = ranges(graph, known)
-        low, high = found.lower[lower], found.upper[upper]
-        # A continuous node is never exactly 0 or 1, where logarithms would fail.
-        inner_low = np.where(low == 0, SMALLEST, low)
-        inner_high = np.where(high == 0, -SMALLEST, np.where(high == 1, np.nextafter(1, 0), high))
-        known.lower[cell] = np.where(known.whole[cell], np.ceil(low), inner_low)
-        known.upper[cell] = np.where(known.whole[cell], np.floor(high), inner_high)
-    return Supports(known, simplex)
-
-
-def _check_indices(dag: Dag, cells: Ranges) -> None:
-    """Refuse an index whose distribution gives it values outside the array."""
-    graph = dag.graph
-    found = ranges(graph, cells) if dag.random_indices else cells
-    for index in dag.random_indices:
-        nodes = index.nodes.ravel()
-        source = nodes.copy()
-        shifted = (graph.op[nodes] == LINEAR) & (graph.arity(nodes) == 1)
-        source[shifted] = graph.arg(nodes[shifted])
-        nodes = nodes[(graph.op[source] == LATENT) | (graph.op[source] == CONSTANT)]
-        lower, upper, name = found.lower[nodes], found.upper[nodes], index.variable.name
-        if len(wrong := where(np.isfinite(lower + upper) & ((lower < 1) | (upper > index.extent)))):
-            reached = lower[wrong[0]] if lower[wrong[0]] < 1 else upper[wrong[0]]
-            raise BugsError(
-                f"an index of {name} can be {reached:g}, but must be from 1 to {index.extent}",
-                index.variable.position,
-                hint="indices count from 1: add 1 to a 0/1 node" if reached < 1 else f"check the size of {name}",
-            )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 
@@ -16,18 +17,17 @@ class Statement:
     relation: Relation
     loops: tuple[Loop, ...]
 
-    def mentions(self) -> list[Variable]:
-        """Every variable that it reads."""
+    def expressions(self) -> list[Expression | None]:
         relation = self.relation
         parts = [*(loop.values for loop in self.loops), *(relation.target.indices or ())]
         if isinstance(relation, Deterministic):
-            parts.append(relation.value)
-        else:
-            parts += [
-                relation.distribution,
-                *((relation.bounds.lower, relation.bounds.upper) if relation.bounds else ()),
-            ]
-        return list(variables_in(parts))
+            return [*parts, relation.value]
+        bounds = (relation.bounds.lower, relation.bounds.upper) if relation.bounds else ()
+        return [*parts, *relation.distribution.arguments, *bounds]
+
+    def mentions(self) -> list[Variable]:
+        """Every variable that it reads."""
+        return list(variables_in(self.expressions()))
 
 
 def statements(body: Iterable[Relation | Loop], loops: tuple[Loop, ...] = ()) -> Iterator[Statement]:
@@ -38,15 +38,21 @@ def statements(body: Iterable[Relation | Loop], loops: tuple[Loop, ...] = ()) ->
             yield Statement(item, loops)
 
 
-def variables_in(expressions: Iterable[Expression | None]) -> Iterator[Variable]:
+def parts_of(expressions: Iterable[Expression | None], *, values_only: bool = False) -> Iterator[Variable | Call]:
+    """With `values_only`, not what is inside length() and dim()."""
     waiting = list(expressions)
     while waiting:
         expression = waiting.pop()
         if isinstance(expression, Variable):
             yield expression
             waiting += expression.indices or ()
-        elif isinstance(expression, Call):
+        elif isinstance(expression, Call) and not (values_only and expression.name in ("length", "dim")):
+            yield expression
             waiting += expression.arguments
+
+
+def variables_in(expressions: Iterable[Expression | None], *, values_only: bool = False) -> Iterator[Variable]:
+    return (part for part in parts_of(expressions, values_only=values_only) if isinstance(part, Variable))
 
 
 def parents_first(needs: dict[str, list[str]]) -> list[str]:
@@ -65,13 +71,29 @@ def parents_first(needs: dict[str, list[str]]) -> list[str]:
     return order
 
 
+def check_nest(loops: tuple[Loop, ...], expressions: Expressions) -> None:
+    """Refuse loops that are too long together, before the outer ones take any memory."""
+    count, counters = 1.0, {loop.counter for loop in loops}
+    for loop in loops:
+        if not (count and _is_range(loop.values)) or any(v.name in counters for v in variables_in([loop.values])):
+            return
+        count *= expressions.ends(loop.values, Lanes(), f"the range of {loop.counter}")[1][0]
+        check_size(count, f"the loop over {loop.counter}", loop)
+
+
+def _is_range(expression: Expression) -> TypeGuard[Call]:
+    return isinstance(expression, Call) and expression.name == ":"
+
+
 def enter(loop: Loop, outer: Lanes, expressions: Expressions) -> Lanes:
     """The lanes inside a loop."""
     role = f"the range of {loop.counter}"
     if outer.count == 0:
         return outer
-    if isinstance(loop.values, Call) and loop.values.name == ":":
-        first, length = (np.broadcast_to(end, outer.count) for end in expressions.ends(loop.values, outer, role))
+    if _is_range(span := loop.values):
+        first, length = np.zeros((2, outer.count))
+        for chosen, ends in by_shape(outer, lambda part: expressions.ends(span, part, role)):
+            first[chosen], length[chosen] = ends
         check_size(length.sum(), f"the loop over {loop.counter}", loop)
         lane, step = spans(np.zeros(outer.count, np.int32), length.astype(np.int32))
         values = first[lane] + step

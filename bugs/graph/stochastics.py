@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs.algebra.builder import Builder
-from bugs.algebra.expr import Expr, as_expr, stack
+from bugs.algebra.expr import Expr, add_up, as_expr
 from bugs.algebra.graph import Nodes
 from bugs.algebra.primitives import maximum, minimum, require_nonnegative
-from bugs.graph.lanes import Lanes, block_name
+from bugs.graph.lanes import Lanes, Operand, are_nodes, block_name
 from bugs.language.syntax import Stochastic
 from bugs.library import Distribution
 
-Operand = NDArray[Any]  # int32 nodes or float64 numbers; axis 0 is the lanes, or has length 1
 Limits = tuple[Operand | None, Operand | None]
 
 FAINTEST = 1e11  # a truncation that keeps less than exp(-FAINTEST) is impossible: its density would be rounding noise
@@ -68,7 +67,7 @@ class Stochastics:
         truncation, censoring = limits(self.truncation), limits(self.censoring)
         return replace(self, value=value, parameters=parameters, truncation=truncation, censoring=censoring)
 
-    def take(self, chosen: NDArray[Any]) -> list["Stochastics"]:
+    def take(self, chosen: Any) -> list["Stochastics"]:
         """The lanes under a mask, or nothing if there are none."""
         if chosen.all() or not chosen.any():
             return [self] * bool(chosen.any())
@@ -86,14 +85,19 @@ class Stochastics:
         for gap in (None if lower is None else x - lower, None if upper is None else upper - x):
             if gap is not None:
                 terms.append(require_nonnegative(gap).reshape(self.count, -1).sum())
-        return stack(terms).sum().broadcast_to([self.count])
+        return add_up(terms).broadcast_to([self.count])
 
     def log_mass(self, builder: Builder) -> Expr:
         """The log probability of the censoring interval: the density with the value integrated out."""
         arguments = self.arguments(builder)
         legal = [term for _, term in self.distribution.conditions(*arguments)]
         terms = [self.distribution.log_mass(*self._limits(builder), *arguments), -self._log_kept(builder), *legal]
-        return stack(terms).sum().broadcast_to([self.count])
+        return add_up(terms).broadcast_to([self.count])
+
+    def legal(self, builder: Builder) -> Expr:
+        """Finite where the parameters and bounds give a distribution."""
+        terms = [term for _, term in self.distribution.conditions(*self.arguments(builder))]
+        return add_up([*terms, self._log_kept(builder)]).broadcast_to([self.count])
 
     def draw(self, builder: Builder) -> Expr:
         def spread(value: Expr) -> Expr:
@@ -125,10 +129,6 @@ class Stochastics:
             return Expr([0.0])
         kept = self.distribution.log_mass(*self._pair(self.truncation, builder), *self.arguments(builder))
         return kept - require_nonnegative(kept + FAINTEST)
-
-
-def are_nodes(operand: Operand) -> bool:
-    return operand.dtype == np.int32
 
 
 def expression(operand: Operand, builder: Builder) -> Expr:

@@ -1,22 +1,26 @@
 """The arrays of a block: their shapes, which relation defines each cell, and what is known of its value."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bugs.algebra.builder import Builder
-from bugs.algebra.expr import Expr
-from bugs.algebra.graph import Nodes, Values
-from bugs.errors import BugsError, suggestion
+from bugs.algebra.expr import Expr, concatenate
+from bugs.algebra.graph import CONSTANT, Nodes, Values
+from bugs.algebra.simplify import Cycle
+from bugs.errors import BugsError
 from bugs.formats import Dataset
 from bugs.graph.expressions import Expressions, Offsets, check_size, fit_indices, locate
 from bugs.graph.lanes import Lanes, Ragged, by_shape, cell_name, shape_text, squeezed
-from bugs.graph.parameters import distribution_of, parameters_of
-from bugs.graph.statements import Statement, enter, parents_first, statements, variables_in
+from bugs.graph.names import distribution_of, unknown_variable
+from bugs.graph.parameters import parameters_of
+from bugs.graph.statements import Statement, check_nest, enter, parents_first, statements, variables_in
 from bugs.language.syntax import Deterministic, Expression, Loop, Program, Relation, Stochastic, Variable
 
 
@@ -39,6 +43,7 @@ class Array:
     defined: NDArray[np.bool_]
     pieces: list[Piece] = field(default_factory=list)
     nodes: Nodes | None = None  # placeholders, for an array that the block defines
+    computed: NDArray[np.bool_] | None = None  # the cells that <- defines
 
 
 class Variables:
@@ -55,20 +60,86 @@ class Variables:
         self._lanes: dict[tuple[Loop, ...], Lanes] = {(): Lanes()}
         self._opening: list[str] = []
         self._settled: set[str] = set()
+        self._closed: dict[str, NDArray[np.bool_]] = {}
+        self._unfolded: list[Array] = []  # computed from data alone, but by a recursion, so not yet numbers
         self._whole_values: dict[Relation, Expr] = {}
 
-    def order(self) -> list[str]:
-        """The defined names, so that a constant is known before it is used as an index."""
-        needs = {
+    @cached_property
+    def _needs(self) -> dict[str, list[str]]:
+        return {
             name: [v.name for s in own if isinstance(s.relation, Deterministic) for v in s.mentions()]
             for name, own in self.statements.items()
         }
-        return parents_first(needs)
+
+    @cached_property
+    def _random(self) -> set[str]:
+        """The names that have a random cell, or are computed from such a name."""
+        users = defaultdict(list)
+        for name, needs in self._needs.items():
+            for needed in needs:
+                users[needed].append(name)
+        waiting = [
+            name
+            for name, own in self.statements.items()
+            if any(isinstance(s.relation, Stochastic) for s in own)
+            and np.isnan(self._data.arrays.get(name, np.nan)).any()
+            and not (self.dialect == "winbugs" and any(isinstance(s.relation, Deterministic) for s in own))
+        ]
+        found = set(waiting)
+        while waiting:
+            fresh = set(users[waiting.pop()]) - found
+            found |= fresh
+            waiting += fresh
+        return found
+
+    def order(self) -> list[str]:
+        """The defined names, so that a constant is known before it is used as an index."""
+        return parents_first(self._needs)
+
+    def is_observed(self, name: str) -> bool:
+        return name in self._data.arrays
+
+    def check_exists(self, variable: Variable) -> None:
+        name = variable.name
+        if name in self._data.unusable:
+            raise self._data.unusable[name]
+        if name not in self._data.arrays and name not in self.statements:
+            counters = [loop.counter for own in self.statements.values() for s in own for loop in s.loops]
+            raise unknown_variable(variable, [*self._data.arrays, *self.statements], counters)
+
+    def is_empty(self, statement: Statement) -> bool:
+        """Whether its loops are known not to run."""
+        loops = statement.loops
+        return any(not self._lanes.get(loops[:depth], Lanes()).count for depth in range(len(loops) + 1))
 
     def shape(self, variable: Variable) -> tuple[int, ...]:
-        if variable.name in self._opening and variable.name in self._data.arrays:  # for (i in 1:length(y)) y[i] ~ ...
-            return self._data.arrays[variable.name].shape
         return self.array(variable).shape
+
+    def measure(self, variable: Variable) -> tuple[int, ...]:
+        """The shape for length() and dim(), which may be asked before the array has its cells."""
+        name = variable.name
+        if name in self._opening:  # for (i in 1:length(y)) { y[i] ~ ... }
+            if name in self._data.arrays:
+                return self._data.arrays[name].shape
+            if name in self._declared and self._opening.count(name) == 1:
+                with self._open_for(name):
+                    return self._shape(variable, None, [])
+            hint = f"supply {name} with the data; or declare it with var, or give index ranges on its left side"
+            message = f"{name} is not in the data, and is needed to find its own size"
+            raise BugsError(message + self._circle(name) * (self._opening[-1] != name), variable.position, hint=hint)
+        return self.array(variable).shape
+
+    def has_all(self, variable: Variable, offsets: Offsets) -> bool:
+        return bool(self.array(variable).defined[offsets].all())
+
+    def cells_read(self, variable: Variable, lanes: Lanes) -> Offsets:
+        """(lane, cell) offsets; none if an index is random."""
+        shape = fit_indices(variable, self.shape(variable))
+        indices = self.expressions.indices(variable, shape, lanes)
+        if any(index.builder for index in indices):
+            return np.zeros((1, 0), np.int64)
+        offsets = locate(variable, shape, [index.array for index in indices], lanes)
+        return offsets.reshape(len(offsets), -1)
 
     def read(self, variable: Variable, offsets: Offsets, lanes: Lanes, *, certain: bool) -> Expr:
         """Unless the read is `certain`, an undefined cell is only one option of a random index, and reads as NaN."""
@@ -79,6 +150,8 @@ class Variables:
             message, hint = f"{name} is used but never defined", "check the bounds of the loop that defines it"
             if array.name in self._data.arrays:
                 message, hint = f"{name} is missing (NA) in the data", "give it a value, or a distribution with ~"
+            if array.name in self._data.arrays and array.pieces:
+                hint = "no relation defines that cell either: give it a value, or check the bounds of the loops"
             raise BugsError(message, variable.position, label=lanes.label(int(place[0])), hint=hint)
         values = array.values[offsets]
         if array.nodes is None or not np.isnan(values).any():
@@ -98,11 +171,32 @@ class Variables:
             self._settled.add(name)
             for piece in array.pieces:
                 if isinstance(piece.relation, Deterministic):
-                    for chosen, value in by_shape(piece.lanes, lambda part, r=piece.relation: self._value(r, part)):
+                    for chosen, value in by_shape(piece.lanes, partial(self._value, piece.relation)):
                         self.assign(
                             array, Piece(piece.relation, piece.lanes.take(chosen), piece.offsets[chosen]), value
                         )
+            if name not in self._random and array.computed is not None and np.isnan(array.values[array.computed]).any():
+                self._fold(array)
         return array
+
+    def _fold(self, latest: Array) -> None:
+        """Let what a recursion computes from data be numbers, so that it can serve as an index or a bound."""
+        arrays = [*self._unfolded, latest]
+        values = self.numbers(concatenate([Expr(array.nodes, self.builder) for array in arrays]))  # type: ignore[arg-type]
+        for array, found in zip(arrays, np.split(values, np.cumsum([len(array.values) for array in arrays]))):
+            array.values[array.computed] = found[array.computed]
+        self._unfolded = [array for array in arrays if np.isnan(array.values[array.computed]).any()]
+
+    def numbers(self, value: Expr) -> Values:
+        """NaN where the value is not yet known to be a number."""
+        if not value.builder:
+            return value.array
+        self.close()
+        try:
+            graph, (nodes,) = self.builder.finish(value.array, flatten=False)
+        except Cycle:  # reported when the whole graph is finished
+            return np.full(value.shape, np.nan)
+        return np.where(graph.op[nodes] == CONSTANT, graph.value[nodes], np.nan)
 
     def assign(self, array: Array, piece: Piece, value: Expr) -> None:
         assert array.nodes is not None
@@ -112,11 +206,14 @@ class Variables:
         if value.builder or np.isnan(value.array).any():
             self.builder.redirect(array.nodes[offsets], value.nodes(self.builder))
 
-    def close(self, array: Array) -> None:
+    def close(self) -> None:
         """Let the placeholders of known and of undefined cells stand for numbers."""
-        if array.nodes is not None:
-            numbers = ~np.isnan(array.values) | ~array.defined
-            self.builder.redirect(array.nodes[numbers], self.builder.constants(array.values[numbers]))
+        for name, array in self.arrays.items():
+            if array.nodes is not None:
+                numbers = ~np.isnan(array.values) | ~array.defined
+                if (fresh := numbers & ~self._closed.get(name, np.False_)).any():
+                    self.builder.redirect(array.nodes[fresh], self.builder.constants(array.values[fresh]))
+                    self._closed[name] = numbers
 
     def _value(self, relation: Deterministic, lanes: Lanes) -> Expr:
         known = self._whole_values.pop(relation, None)
@@ -125,28 +222,27 @@ class Variables:
     def array(self, variable: Variable) -> Array:
         name = variable.name
         if name in self._opening:
-            chain = " needs ".join([*self._opening[self._opening.index(name) :], name])
-            hint = (
-                "remove the cycle; if only the size is in doubt, give index ranges on the left or declare it with var"
-            )
-            raise BugsError(f"{name} is defined in terms of itself: {chain}", variable.position, hint=hint)
+            hint = "remove the cycle; if only the size of an array is in doubt, give index ranges on its left side"
+            raise BugsError(f"{name} depends on itself{self._circle(name)}", variable.position, hint=hint)
         if name not in self.arrays:
-            self._opening.append(name)
-            try:
+            with self._open_for(name):
                 self.arrays[name] = self._open(variable)
-            finally:
-                self._opening.pop()
         return self.arrays[name]
 
+    def _circle(self, name: str) -> str:
+        return ": " + " needs ".join([*self._opening[self._opening.index(name) :], name])
+
+    @contextmanager
+    def _open_for(self, name: str) -> Iterator[None]:
+        self._opening.append(name)
+        try:
+            yield
+        finally:
+            self._opening.pop()
+
     def _open(self, variable: Variable) -> Array:
-        name = variable.name
-        if name in self._data.unusable:
-            raise self._data.unusable[name]
-        given = self._data.arrays.get(name)
-        if given is None and name not in self.statements:
-            known = [*self._data.arrays, *self.statements]
-            hint = suggestion(name, known) or "supply it with the data, or define it with ~ or <-"
-            raise BugsError(f"{name} is neither in the data nor defined in the model", variable.position, hint=hint)
+        self.check_exists(variable)
+        name, given = variable.name, self._data.arrays.get(variable.name)
         targets = [target for statement in self.statements.get(name, []) for target in self._targets(statement)]
         shape = self._shape(variable, given, targets)
         check_size(prod(shape), name, variable)
@@ -158,12 +254,14 @@ class Variables:
             offsets = locate(relation.target, fit, spelt, lanes)
             array.pieces.append(Piece(relation, lanes, np.broadcast_to(offsets, (lanes.count, *offsets.shape[1:]))))
         self._claim(array)
-        if targets:
+        if targets and np.isnan(values).any():
             array.nodes = self.builder.placeholders(len(values))
         return array
 
     def _targets(self, statement: Statement) -> list[tuple[Relation, Lanes, list[Values | None]]]:
         """The (lane, position) indices on the left, for each set of lanes in which they have one shape."""
+        if len(statement.loops) > 1 and statement.loops not in self._lanes:
+            check_nest(statement.loops, self.expressions)
         for depth, loop in enumerate(statement.loops, 1):
             if statement.loops[:depth] not in self._lanes:
                 outer = self._lanes[statement.loops[: depth - 1]]
@@ -174,8 +272,10 @@ class Variables:
 
         def indices(part: Lanes) -> list[Values | None]:
             role = f"an index of {target.name} on the left"
-            found = [index and self.expressions.fixed(index, part, role) for index in target.indices or ()]
-            return [None if index is None else index.reshape(len(index), -1) for index in found]
+            found = [self.expressions.fixed(index, part, role) if index else None for index in target.indices or ()]
+            if not all(index is None or index.size for index in found):
+                raise BugsError(f"{role} has no elements", target.position, label=part.label(0))
+            return [None if index is None else index.reshape(len(index), -1, order="F") for index in found]
 
         parts = by_shape(lanes, indices) if lanes.count else []
         return [(statement.relation, lanes if len(k) == lanes.count else lanes.take(k), found) for k, found in parts]
@@ -186,10 +286,8 @@ class Variables:
         """From `var`, else the data, else the largest index on the left, else the right side."""
         if declaration := self._declared.get(variable.name):
             role = f"the size of {variable.name}"
-            extents = [
-                self.expressions.fixed(extent, Lanes(), role).flat[0] for extent in declaration.indices or () if extent
-            ]
-            shape = tuple(int(max(extent, 0)) for extent in extents)
+            extents = [self.expressions.fixed(extent, Lanes(), role) for extent in declaration.indices or () if extent]
+            shape = tuple(int(max(extent, 0)) for found in extents for extent in found.flat)
             if given is not None and squeezed(given.shape) != squeezed(shape):
                 message = (
                     f"{variable.name} is declared with {shape_text(shape)}, but the data have {shape_text(given.shape)}"
@@ -202,6 +300,11 @@ class Variables:
             return (0,) * len(variable.indices or [0])
         relation, lanes, indices = max(targets, key=lambda target: len(target[2]))
         alike = [found for _, _, found in targets if len(found) == len(indices)]
+        for other, _, found in targets:
+            if 0 < len(found) < len(indices):
+                line = relation.target.position.line
+                message = f"{variable.name} has {len(indices)} indices on line {line}, but {len(found)} here"
+                raise BugsError(message, other.target.position, hint="give one index for each dimension")
         largest = [max((int(i.max()) for i in column if i is not None), default=None) for column in zip(*alike)]
         if indices and None not in largest:
             return tuple(max(extent or 1, 1) for extent in largest)
@@ -214,8 +317,9 @@ class Variables:
         return tuple(extent or 1 for extent in largest)
 
     def _right_shape(self, relation: Relation, lanes: Lanes) -> tuple[int, ...]:
-        if isinstance(relation, Stochastic) and distribution_of(relation, self.dialect).rank == 0:
-            if not distribution_of(relation, self.dialect).observable:
+        if isinstance(relation, Stochastic):
+            distribution = distribution_of(relation.distribution, self.dialect)
+            if distribution.rank == 0 and not distribution.observable:
                 return ()
         try:
             if isinstance(relation, Stochastic):
@@ -224,13 +328,13 @@ class Variables:
         except Ragged:
             hint = "give a range for each index on the left"
             raise BugsError(
-                "the right side changes size from lane to lane", relation.target.position, hint=hint
+                "the right side changes size from one pass of the loop to the next", relation.target.position, hint=hint
             ) from None
         return self._whole_values[relation].shape[1:]
 
     def _claim(self, array: Array) -> None:
         """Mark the cells that the relations define; each may be defined once."""
-        given = array.defined.copy()
+        given, array.computed = array.defined.copy(), np.zeros_like(array.defined) if array.pieces else None
         # WinBUGS lets transformed data be defined by <- and then observed with ~.
         layers = 2 if self.dialect == "winbugs" else 1
         owners = np.full((layers, len(given)), -1, np.int32)
@@ -249,22 +353,33 @@ class Variables:
                 if earlier[k] >= 0:
                     message = f"{name} is defined twice"
                     hint = f"line {array.pieces[earlier[k]].relation.target.position.line} defines it too; remove one"
+                    if array.pieces[earlier[k]].relation.target.indices is None or not piece.relation.target.indices:
+                        hint += " (a name without indices means the whole array)"
                 elif twice[k]:
                     message = f"{name} is defined more than once by this relation"
                     hint = "give the left side an index for each loop around it"
                 label = piece.lanes.label(k // piece.offsets[0].size)
                 raise BugsError(message, piece.relation.target.position, label=label, hint=hint)
             array.defined[offsets] = True
+            if computed and array.computed is not None:
+                array.computed[offsets] = True
 
 
 def fitted(array: Array, piece: Piece, shape: tuple[int, ...]) -> Offsets:
     """A piece's offsets as (lane, *shape), if the right side's shape fits the left."""
     left = squeezed(piece.offsets.shape[1:])
     if left != squeezed(shape):
+        hint = "make the index ranges agree"
+        if not shape:
+            hint = "one value is not spread over a block: define the cells in a loop"
+        elif not left:
+            hint = (
+                f"give the left side a range of indices, such as {array.name}[i, 1:{shape[0]}], or index the right side"
+            )
         raise BugsError(
             f"the left side has {shape_text(left)} of {array.name}, but the right side gives {shape_text(shape)}",
             piece.relation.target.position,
             label=piece.lanes.label(0),
-            hint="make the index ranges agree; a scalar distribution needs a loop over the cells",
+            hint=hint,
         )
     return piece.offsets.reshape(-1, *shape)

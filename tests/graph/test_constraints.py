@@ -1,0 +1,33 @@
+"""Observed sums, against the exact means of the tables that they allow."""
+
+import numpy as np
+import pytest
+
+from bugs.errors import BugsError
+from tests.graph.running import draws, started
+
+TABLES = {
+    "Poisson cells": """for (i in 1:3) { for (j in 1:3) { x[i, j] ~ dpois(1) }
+        r[i] ~ sum(x[i, ])  c[i] ~ sum(x[, i]) }""",
+    "multinomial rows": """for (i in 1:3) { x[i, 1:3] ~ dmulti(c(1, 2, 3), r[i]) }
+        c[1:3] ~ dsum(x[1, ], x[2, ], x[3, ])""",
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(("r", "c"), [([3, 4, 2], [2, 4, 3]), ([5, 4, 0], [6, 3, 0]), ([7, 1, 1], [1, 7, 1])])
+def test_a_table_with_known_margins_is_hypergeometric(table, r, c):
+    x = draws(started(TABLES[table], r=r, c=c), "x", 6000).reshape(-1, 3, 3).swapaxes(1, 2)
+    assert (x.sum(axis=2) == r).all()
+    assert (x.sum(axis=1) == c).all()
+    np.testing.assert_allclose(x.mean(axis=0), np.outer(r, c) / 9, atol=0.08)
+
+
+def test_margins_that_disagree():
+    with pytest.raises(BugsError, match="cannot add up"):
+        started(TABLES["Poisson cells"], r=[1, 1, 1], c=[1, 1, 2])
+
+
+def test_a_weighted_sum_of_normals():
+    a = draws(started("a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  y ~ dsum(2 * a, b)", y=3), "a", 4000)
+    assert (a.mean(), a.var()) == pytest.approx((1.2, 0.2), abs=0.04)
