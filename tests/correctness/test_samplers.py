@@ -141,7 +141,7 @@ def test_the_hamiltonian_plan(name):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_constraint_on_too_many_labels_to_sum_out(seed):
     """Not as copies, since a move is undone if any copy breaks its constraint."""
-    text = f"{BETA}  for (i in 1:10) {{ z[i] ~ dbern(x) }}  y ~ dbern(step(sum(z) - 4))"
+    text = f"{BETA}  for (i in 1:10) {{ z[i] ~ dbern(x) }}  y ~ dinterval(sum(z), 3.5)"
     outcome = checks.check_chain(case_of(text), np.random.default_rng(seed), HAMILTONIAN)
     assert "z" in outcome.samplers["enumeration"]
 
