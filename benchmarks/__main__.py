@@ -136,7 +136,7 @@ def compare(
         starts = {case.name: pool.submit(on_a_core, Race.first_and_cached_start, case) for case in cases[:first_runs]}
         standings = list(pool.map(lambda case: on_a_core(standing, case), cases))
     save_results(out / "results.json", (result for standing in standings for result in standing.results))
-    timed_starts = {name: start.result() for name, start in starts.items() if not start.exception()}
+    timed_starts = {name: start.result() for name, start in starts.items()}
     _publish(out / "compare.md", clock, report(standings, timed_starts))
     draw_chart(standings, out / "compare.png")
     click.get_current_context().exit(0 if all(standing.sound for standing in standings) else 1)

@@ -10,8 +10,10 @@ from benchmarks.peers import Peer
 from benchmarks.posterior import describe, largest_gap
 from benchmarks.process import Conditions, Failed
 from benchmarks.result import Result
-from benchmarks.script import BUGS, Run, run_script
+from benchmarks.script import BUGS, run_script
+from benchmarks.standings import Starts
 from bugs.coda import Samples
+from bugs.errors import BugsError
 
 TIMEABLE_SECONDS = 0.5
 MOST_VALUES = 2_000_000  # in the draws of a lengthened run
@@ -35,11 +37,14 @@ class Race:
         gaps = (replace(r, gap=largest_gap(samples, own.marginals, r.marginals)) for r in self._rivals())
         return [own, *gaps]
 
-    def first_and_cached_start(self) -> tuple[Run, Run]:
+    def first_and_cached_start(self) -> Starts:
         """Two runs of bugs on one kernel cache, which starts empty."""
         with TemporaryDirectory() as cache:
             conditions = replace(self.conditions, environment={"BUGS_CACHE_DIR": cache})
-            first, cached = (run_script(BUGS, self.case, conditions, seed=self.seed) for _ in range(2))
+            try:
+                first, cached = (run_script(BUGS, self.case, conditions, seed=self.seed) for _ in range(2))
+            except Failed as failure:
+                return failure
         return first, cached
 
     def _rivals(self) -> Iterator[Result]:
@@ -110,7 +115,7 @@ class Race:
     def _attempt(self, engine: str, measure: Callable[..., Result], *arguments: object) -> Result:
         try:
             return measure(*arguments)
-        except Failed as failure:
+        except (Failed, BugsError) as failure:
             return self._result(engine, failure=str(failure))
 
     def _result(self, engine: str, failure: str = "") -> Result:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from benchmarks.markdown import ABSENT, figure, table
+from benchmarks.process import Failed
 from benchmarks.result import TARGET_ESS, Result
 from benchmarks.script import Run
 
 ENGINES = ("bugs", "JAGS", "NIMBLE", "nutpie")
 PEERS = ENGINES[2:]
 ROUGH_ESS = 50
+
+Starts = tuple[Run, Run] | Failed  # with an empty kernel cache, then a full one
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,11 @@ class Standing:
         return bool(self.finished("bugs")) and not any(result.disagrees for result in self.results)
 
     def __str__(self) -> str:
-        rates = ", ".join(f"{r.engine} {'failed' if r.failure else _rate(r)}" for r in self.results)
+        rates = ", ".join(f"{r.engine} " + (f"failed ({r.failure})" if r.failure else _rate(r)) for r in self.results)
         return f"{self.case}: ESS/s {rates}; agree: {self.agreement(*ENGINES)}"
 
 
-def report(standings: Sequence[Standing], starts: dict[str, tuple[Run, Run]]) -> str:
+def report(standings: Sequence[Standing], starts: dict[str, Starts]) -> str:
     sections = {
         "Against JAGS": _against_jags(standings),
         "Time and memory": _costs(standings),
@@ -105,12 +108,14 @@ def _against_peers(standings: Sequence[Standing]) -> str:
     return table(header, rows) + _overall(standings, *PEERS) if rows else ""
 
 
-def _start_up(starts: dict[str, tuple[Run, Run]]) -> str:
-    rows = [
-        [case, cache, figure(run.ready_s), figure(run.warm_s), figure(run.total_s)]
-        for case, runs in starts.items()
-        for cache, run in zip(("first run", "cached"), runs)
-    ]
+def _start_up(starts: dict[str, Starts]) -> str:
+    rows = []
+    for case, runs in starts.items():
+        if isinstance(runs, Failed):
+            rows.append([case, f"failed: {runs}"])
+            continue
+        for cache, run in zip(("first run", "cached"), runs):
+            rows.append([case, cache, figure(run.ready_s), figure(run.warm_s), figure(run.total_s)])
     return table(["Case", "Kernels", "Initialised, s", "Burnt in, s", "Whole script, s"], rows) if rows else ""
 
 
