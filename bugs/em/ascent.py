@@ -13,14 +13,14 @@ import numpy as np
 
 from bugs.algebra.graph import Values
 from bugs.em.complete import CompleteData
-from bugs.em.expectation import LEAST_SHARE, Expectation, Slope, persistence
+from bugs.em.expectation import LEAST_SHARE, LONG_RUN, Expectation, Slope, persistence
 
 FIRST_DRAWS = 1024
 GROWTH = 4
 MAX_ITERATIONS = 200
 LARGEST_SAMPLES = 4  # the most iterations at the limit on draws
 INFORMATION_ERROR = 4  # tolerances; that of a standard error is half as large
-LAST_STEP = 4  # tolerances
+LAST_STEP, STAYING_STEP = 5, 3.5  # tolerances
 DEPENDENT = 0.55  # a correlation between batches, beyond which their spread understates the error
 HOPELESS = 10  # times the largest sample
 
@@ -52,7 +52,8 @@ def climb(expectation: Expectation, point: Values, limits: Limits, report: Calla
         score, noise = slope.along(slope.axes)
         curvature = np.maximum(abs(slope.share), np.maximum(2 * slope.share_error, LEAST_SHARE))
         step = slope.axes @ (score / curvature)
-        steady = before is not None and _alike(before, slope)
+        if before is None or before.point is not point:
+            steady = before is not None and _alike(before, slope)
         before, point = slope, point + _trusted(expectation.complete, slope, step)
 
         rounding = np.where(slope.flat, 1e-3, 1e-6 if expectation.exact else limits.tolerance) * np.sqrt(curvature)
@@ -63,16 +64,16 @@ def climb(expectation: Expectation, point: Values, limits: Limits, report: Calla
                 count = min(int(count * 1.3), limits.max_draws)
             continue
         shortfall = _shortfall(slope, limits.tolerance)
-        near = (abs(step) <= LAST_STEP * limits.tolerance * np.sqrt(np.diag(slope.covariance))).all()
+        distance = np.max(abs(step) / np.sqrt(np.diag(slope.covariance))) / limits.tolerance
+        if shortfall <= 1 and distance <= LAST_STEP and steady:
+            return Ascent(slope, point, True, True)
         if shortfall <= 1:
-            if near and steady:
-                return Ascent(slope, point, True, True)
-            count = count if near else min(2 * count, limits.max_draws)
             continue
-        hopeless = large and count * shortfall > HOPELESS * limits.max_draws
-        if expectation.exact or hopeless or chances <= 0:
+        if expectation.exact or chances <= 0 or (large and count * shortfall > HOPELESS * limits.max_draws):
             return Ascent(slope, point, False, True)
-        count = min(int(count * np.clip(1.5 * shortfall, 1.2, GROWTH)), limits.max_draws)
+        if stay := distance <= STAYING_STEP and shortfall < np.inf and LONG_RUN <= count < limits.max_draws:
+            point = slope.point  # near enough, so the sample can be added to instead of replaced
+        count = min(int(count * np.clip((1.1 if stay else 1.3) * shortfall, 1.2, GROWTH)), limits.max_draws)
     return Ascent(slope, slope.point, False, False)
 
 

@@ -58,6 +58,7 @@ class CompleteData:
 
     def information(self, point: Values, draws: Values, scale: Values) -> Values:
         """Minus the Hessian, (..., coordinate, coordinate), averaged over the draws."""
+        draws = np.ascontiguousarray(draws)
         steps = scale * (self.step if self._steps is None else max(self.step, WIDE))
         slopes = [(self.score(point - h, draws) - self.score(point + h, draws)).mean(axis=-2) for h in np.diag(steps)]
         matrix = np.stack(slopes, axis=-1) / (2 * steps)

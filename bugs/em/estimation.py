@@ -151,7 +151,7 @@ def _search(
 ) -> tuple[Ascent, list[Flat]]:
     for _ in range(RESTARTS):
         ascent = climb(expectation, point, limits, report)
-        flats = explore(expectation, ascent.slope)
+        flats = [] if ascent.converged else explore(expectation, ascent.slope)
         if not (steps := [flat.uphill for flat in flats if flat.uphill is not None]):
             break
         point = ascent.slope.point + np.sum(steps, axis=0)

@@ -21,6 +21,7 @@ HELD_VALUES = 1_000_000  # of the draws, at a time
 BURNIN, LONG_RUN = 100, 20_000  # iterations
 SLOW = 0.35  # a correlation between consecutive draws
 KEPT_DRAWS = 128
+HESSIAN_DRAWS, HESSIAN_THINNING = 32, 8  # Hessians are dear, and vary much less than squared scores do
 RETUNING_DISTANCE = 4  # complete-data standard errors
 RIDGE = 1e-5  # keeps the metric regular where the complete data say nothing either
 LEAST_SHARE = 1e-3  # of observed information that can be told from none
@@ -82,7 +83,9 @@ class Expectation:
         self.exact = not len(complete.reads)  # nothing is latent, so one empty draw gives every expectation
         self.monitor = None if self.exact else model.watch(complete.reads)
         self.scale = spread
-        self._tuned_at = np.full(len(spread), np.inf)
+        self._tuned_at = self._point = np.full(len(spread), np.inf)
+        self._parts: list[tuple[Values, Values, Values]] = []  # by batch: mean score, its variance, information
+        self._drawn = self._size = 0
 
     def move(self, point: Values, count: int) -> None:
         """Burn in at a point where `count` draws are to be made. Tuning pays only for a long run or a slow chain."""
@@ -101,13 +104,14 @@ class Expectation:
     def draw(self, count: int) -> Values:
         return np.zeros((1, 0)) if self.monitor is None else self.model.draw(self.monitor, count)
 
-    def _batches(self, point: Values, count: int) -> Iterator[Values]:
-        """About `count` draws at a point, in blocks (batch, draw, cell)."""
+    def _batches(self, point: Values, count: int, size: int = 0) -> Iterator[Values]:
+        """About `count` draws at a point, in blocks (batch, draw, cell). With a `size`, a run there goes on."""
         if self.exact:
             yield np.zeros((1, 1, 0))
             return
-        self.move(point, count)
-        size = min(count // BATCHES, self._room)
+        if not size:
+            self.move(point, count)
+            size = min(count // BATCHES, self._room)
         for done in range(0, count // size, at_once := self._room // size):
             batches = min(at_once, count // size - done)
             yield self.draw(batches * size).reshape(batches, size, -1)
@@ -117,15 +121,19 @@ class Expectation:
         return np.concatenate([self.complete.score(point, block).mean(axis=1) for block in self._batches(point, count)])
 
     def slope(self, point: Values, count: int) -> Slope:
-        parts, drawn = [], 0
-        for block in self._batches(point, count):
+        """If the point is that of the last call, its draws count too."""
+        if not np.array_equal(point, self._point):
+            self._point, self._parts, self._drawn, self._size = point, [], 0, 0
+        for block in self._batches(point, max(count - self._drawn, self._size), self._size):
             each = self.complete.score(point, block)
             centred = each - (means := each.mean(axis=1))[:, None]
             variances = centred.swapaxes(1, 2) @ centred / block.shape[1]
-            parts.append((means, variances, self.complete.information(point, block, self.scale)))
-            drawn += 0 if self.exact else len(block) * block.shape[1]
+            thinned = block[:, :: np.clip(block.shape[1] // HESSIAN_DRAWS, 1, HESSIAN_THINNING)]
+            self._parts.append((means, variances, self.complete.information(point, thinned, self.scale)))
+            self._size = 0 if self.exact else block.shape[1]
+            self._drawn += len(block) * self._size
         kept = np.concatenate(block)[:: max(1, len(block) * block.shape[1] // KEPT_DRAWS)].copy()
-        scores, variances, informations = map(np.concatenate, zip(*parts))
+        scores, variances, informations = map(np.concatenate, zip(*self._parts))
         complete = informations.mean(axis=0)
         apart = scores - scores.mean(axis=0)
         missing = variances + apart[:, :, None] * apart[:, None, :]
@@ -146,4 +154,4 @@ class Expectation:
         most = float(np.clip(np.linalg.eigvalsh(whitened.T @ missing.mean(axis=0) @ whitened)[-1], 0, 1))
         widest = abs(axes[self.parameters.bounded]).max(axis=0, initial=0)
         flat = share < np.maximum(np.maximum(3 * share_error, LEAST_SHARE), (widest / WIDEST) ** 2)
-        return Slope(point, drawn, scores, complete, axes, share, share_error, flat, most, scale, kept)
+        return Slope(point, self._drawn, scores, complete, axes, share, share_error, flat, most, scale, kept)

@@ -26,11 +26,15 @@ class Flat:
 
 
 def explore(expectation: Expectation, slope: Slope) -> list[Flat]:
+    """For a search that has not converged."""
     from scipy.linalg import qr
 
     axes = slope.axes[:, slope.flat]
-    if not axes.size:
-        return []
+    if not axes.size:  # the widest axis may yet lead to the boundary, losing curvature on the way
+        widths = slope.axes / np.sqrt(slope.share)
+        widest = widths[:, np.linalg.norm(widths / expectation.spread[:, None], axis=0).argmax()]
+        found = _probe(expectation, slope, widest / abs(widest / slope.scale).max())
+        return [found] if found.falling_sides == 1 else []
     # Eigenvectors of equal eigenvalues mix at random. These combinations each move one leading coordinate.
     leading = qr((axes / slope.scale[:, None]).T, pivoting=True)[2][: axes.shape[1]]
     directions = (axes @ np.linalg.inv(axes[leading]) * slope.scale[leading]).T

@@ -80,7 +80,7 @@ def _scalars(model: Model, request: str) -> dict[str, int]:
     return {label: cell for label, cell in zip(monitor.names, cells[offsets].tolist()) if cell >= 0}
 
 
-def _refuse(nodes: Stochastics, lanes: Mask, problem: str, hint: str) -> None:
+def _refuse(nodes: Stochastics, lanes: Mask | np.bool_, problem: str, hint: str) -> None:
     if lanes.any():
         raise BugsError(f"{nodes.node_name(int(lanes.argmax()))} {problem}", nodes.relation.target.position, hint=hint)
 

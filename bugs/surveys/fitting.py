@@ -96,7 +96,7 @@ class _Fitter:
         for done in range(0, self.settings.replicates, BLOCK):
             size = min(BLOCK, self.settings.replicates - done)
             counts = generator.multinomial(int(table.total), table.counts.ravel() / table.total, size)
-            found.append(shares(self._refit(counts.reshape(size, *table.counts.shape))))
+            found.append(shares(self._refit(counts.reshape(size, *table.counts.shape).astype(float))))
         return np.quantile(np.concatenate(found), [(1 - level) / 2, (1 + level) / 2], axis=0)
 
     def _refit(self, counts: Values) -> Values:

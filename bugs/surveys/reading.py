@@ -81,7 +81,7 @@ def read_tables(data: Dataset, columns: Columns) -> dict[str, IncompleteTable]:
         )
     number = {name: k for k, name in enumerate(dict.fromkeys(districts))}
     tables = np.zeros((len(number), len(group_names) + 1, len(answer_names) + 1))
-    np.add.at(tables, ([number[name] for name in districts], rows, places), counts)
+    np.add.at(tables, (np.array([number[name] for name in districts]), rows, places), counts)
     return {name: _without_empty_groups(table, group_names, answer_names) for name, table in zip(number, tables)}
 
 
@@ -162,4 +162,4 @@ def _coded(labels: list[str], missing: Sequence[str]) -> tuple[list[str], np.nda
 
 def _without_empty_groups(counts: Values, groups: list[str], answers: list[str]) -> IncompleteTable:
     used = counts[:-1].any(axis=1)
-    return IncompleteTable(counts[np.append(used, True)], [name for name, kept in zip(groups, used) if kept], answers)
+    return IncompleteTable(counts[np.append(used, True)], [groups[i] for i in np.flatnonzero(used)], answers)

@@ -42,12 +42,13 @@ def on_boundary(counts: Values) -> np.ndarray:
 def simulate(pair: tuple[float, float], seed: int, tables: int) -> Values:
     """The errors (boundary or interior, table, estimator, target) of ML, Type III and MCEM, for m11++ and m1112."""
     truth, generator = true_cells(*pair), np.random.default_rng(seed)
+    probabilities = LAYOUT.seen(truth).ravel() / TOTAL
     kinds: list[list[Values]] = [[], []]
     while min(map(len, kinds)) < tables:
-        counts = generator.multinomial(TOTAL, LAYOUT.seen(truth).ravel() / TOTAL, BLOCK).reshape(-1, 3, 3)
+        counts = generator.multinomial(TOTAL, probabilities, BLOCK).reshape(-1, 3, 3).astype(float)
         for kind, chosen in zip(kinds, (on_boundary(counts), ~on_boundary(counts))):
             kind.extend(counts[chosen][: tables - len(kind)])
-    counts = np.concatenate(kinds).astype(float)
+    counts = np.concatenate(kinds)
     blocks = [counts[first : first + BLOCK] for first in range(0, len(counts), BLOCK)]
     errors = np.concatenate([estimates(block, int(generator.integers(2**63))) for block in blocks]) - truth
     targets = np.stack([errors[:, :, 0, 0].sum(axis=(2, 3)), errors[:, :, 0, 0, 0, 1]], axis=-1)

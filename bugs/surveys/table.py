@@ -47,7 +47,7 @@ class IncompleteTable:
 
     def seen(self, cells: Values) -> Values:
         """What would be seen of a full table, laid out as `counts`."""
-        return np.bincount(self.seen_as.ravel(), cells.ravel()).reshape(self.counts.shape)
+        return np.bincount(self.seen_as.ravel(), cells.ravel()).astype(float).reshape(self.counts.shape)
 
     def log_likelihood(self, cells: Values) -> float:
         """The sum of count x log(probability), without the multinomial coefficient."""
