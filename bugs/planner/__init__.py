@@ -8,6 +8,7 @@ RULES = {
     "lockstep": "move conditionally independent nodes together",
     "hamiltonian": "move all smooth continuous nodes at once along their gradient",
     "marginal": "sum finite discrete nodes out of the Hamiltonian update",
+    "collapse": "integrate conjugate random effects and unbounded counts out of the Hamiltonian update",
     "standardise": "partly non-centre hierarchical nodes in the Hamiltonian update",
     "trial": "try both plans during adaptation and keep the better; without it the Hamiltonian one is kept",
 }

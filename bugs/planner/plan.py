@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -14,18 +15,16 @@ from bugs.algebra.simplify import Cycle
 from bugs.graph.posterior import Density, Posterior
 from bugs.native import rows
 from bugs.native.rows import Code
+from bugs.planner.marginal import Marginal, marginalise
 from bugs.planner.sweep import Sites, gibbs_sweep
 from bugs.samplers.coordinates import Continuous, find_coordinates
-from bugs.samplers.elimination import sum_out
-from bugs.samplers.elimination_order import plan_elimination
 from bugs.samplers.hamiltonian import Hamiltonian, hamiltonian
-from bugs.samplers.relaxation import Relaxation, relax
+from bugs.samplers.relaxation import Relaxation
 from bugs.samplers.update import Setting, Update
 from bugs.tape import kernels
 from bugs.tape.layout import Cells, Layout
 
 MAX_BLOCK = 12  # the longest vector that is drawn as one normal block
-MAX_SUMMED_VALUES = 12  # a node with more values would make each gradient dearer than conditioning on it costs
 FALLBACK_PERIOD = 40
 HUGE = 1_000_000  # nodes; beyond this the Hamiltonian plan stands alone, to save time and memory
 
@@ -92,32 +91,22 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
 
     continuous = posterior.free & ~supports.ranges.whole & ("hamiltonian" not in without)
     smooth, rest = _sites(posterior).split(continuous & ~_rough(density, posterior.dag.size))
-    moving = Continuous(smooth.scalars, smooth.simplexes, smooth.matrices)
-    summed, marginal, hidden, relaxation = [], density, np.zeros(0, np.int32), None
-    few = rest.counts[(supports.ranges.upper - supports.ranges.lower)[rest.counts] < MAX_SUMMED_VALUES]
-    if len(moving.cells()) and len(few) and not {"marginal", "enumeration"} & set(without):
-        relaxed = relax(density, few, np.append(few, moving.cells()), supports.ranges, layout)
-        if elimination := plan_elimination(relaxed.density if relaxed else density, few, supports.ranges):
-            tables = sum_out(relaxed.density if relaxed else density, elimination, supports)
-            summed, marginal, hidden, relaxation = (
-                [tables.update(setting)],
-                tables.marginal(),
-                elimination.cells,
-                relaxed,
-            )
-            rest = rest.split(np.isin(np.arange(posterior.dag.size), hidden))[1]
+    marginal = marginalise(posterior, smooth.continuous().cells(), rest.counts, setting, without)
+    hidden = np.isin(np.arange(posterior.dag.size), marginal.hidden)
+    smooth, rest = smooth.split(hidden)[1], rest.split(hidden)[1]
 
-    path = _hamiltonian(posterior, marginal, moving, hidden, setting, without) if len(moving.cells()) else None
+    path = _hamiltonian(posterior, marginal, smooth.continuous(), setting, without)
     others = gibbs_sweep(density, rest, setting, without)
+    tied = gibbs_sweep(density, Sites(marginal.relaxed[:0], marginal.relaxed, [], [], []), setting, without)
+    others += [_now_and_then(update, layout) for update in tied]
     try:
         covering = [] if path and density.graph.size > HUGE else gibbs_sweep(density, smooth, setting, without)
     except TooLarge:
         covering = []
-    if relaxation:
-        ordinary = gibbs_sweep(density, Sites(hidden[:0], hidden, [], [], []), setting, without)
-        others += [_now_and_then(update, layout) for update in ordinary]
-    switches = _switches(posterior, hidden)
-    return Plan(setting, summed, others, covering, path, relaxation, switches, choice, clock, "trial" not in without)
+    trial = "trial" not in without
+    return Plan(
+        setting, marginal.redraws, others, covering, path, marginal.relaxation, marginal.switches, choice, clock, trial
+    )
 
 
 def _now_and_then(update: Update, layout: Layout) -> Update:
@@ -125,30 +114,21 @@ def _now_and_then(update: Update, layout: Layout) -> Update:
     return replace(update, code=code, cost=0, reason=f"{update.reason}; run every {FALLBACK_PERIOD} iterations")
 
 
-def _switches(posterior: Posterior, hidden: Cells) -> Cells:
-    graph, terms = posterior.density.graph, posterior.density.terms
-    lone = np.intersect1d(flat(nodes.cells for nodes in posterior.latents() if nodes.cells.size <= 4), hidden)[:20]
-    reach = np.array([graph.descendants(graph.reading([cell]))[terms].sum() for cell in lone], int)
-    return lone[reach >= max(10, len(terms) / 4)]
-
-
 def _hamiltonian(
-    posterior: Posterior,
-    density: Density,
-    moving: Continuous,
-    hidden: Cells,
-    setting: Setting,
-    without: Collection[str],
-) -> Hamiltonian:
+    posterior: Posterior, marginal: Marginal, moving: Continuous, setting: Setting, without: Collection[str]
+) -> Hamiltonian | None:
+    if not len(moving.cells()):
+        return None
+    change = partial(find_coordinates, posterior, marginal.density, moving, marginal.hidden, setting.layout)
     try:
-        coordinates = find_coordinates(posterior, density, moving, hidden, setting.layout, "standardise" not in without)
+        coordinates = change("standardise" not in without)
     except Cycle:  # a node's location depends on itself, through a term that a sum determines
-        coordinates = find_coordinates(posterior, density, moving, hidden, setting.layout, False)
+        coordinates = change(False)
     reason = "the density is smooth in these nodes, so they move together along its gradient"
     if count := coordinates.standardised.shape[1]:
         reason += f"; {count:,} are partly non-centred"
-    if len(hidden):
-        reason += f"; {len(hidden):,} discrete nodes are summed out"
+    if len(marginal.hidden):
+        reason += f"; {len(marginal.hidden):,} other nodes are summed or integrated out"
     return hamiltonian(coordinates, setting, reason)
 
 

@@ -13,6 +13,7 @@ from bugs.algebra.graph import Mask
 from bugs.graph.posterior import Density
 from bugs.library.parameters import require_definite
 from bugs.samplers import conjugate, conjugate_blocks, one_at_a_time, slice
+from bugs.samplers.coordinates import Continuous
 from bugs.samplers.elimination import sum_out
 from bugs.samplers.elimination_order import plan_elimination
 from bugs.samplers.sites import Conditional, children_of, conditional, first_colour
@@ -51,6 +52,9 @@ class Sites:
     simplexes: list[Cells]
     matrices: list[Cells]
 
+    def continuous(self) -> Continuous:
+        return Continuous(self.scalars, self.simplexes, self.matrices)
+
     def split(self, chosen: Mask) -> tuple["Sites", "Sites"]:
         """Those whose cells are all chosen, and the rest."""
 
@@ -69,6 +73,8 @@ class Sites:
 
 
 def gibbs_sweep(density: Density, sites: Sites, setting: Setting, without: Collection[str]) -> list[Update]:
+    if not len(sites.counts) and not len(sites.continuous().cells()):
+        return []
     sweep = _Sweep(density, setting, without)
     sweep.enumerate(sites.counts)
     for vectors in sites.vectors:
