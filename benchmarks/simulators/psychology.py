@@ -31,6 +31,8 @@ def factor_model(rng: np.random.Generator, people: int) -> Simulated:
     y = rng.normal(rng.normal(3, 0.5, items) + loading * scores[:, factor], 0.7)
     data = {"N": people, "J": items, "F": factors, "factor": factor + 1, "y": y}
     inits = {"lambda": np.where(np.arange(items) < factors, np.nan, 1), "nu": y.mean(axis=0)}
+    # From scores of zero, a chain can settle in a minor mode where one factor's loadings are negative.
+    inits["eta"] = (y - y.mean(axis=0))[:, :factors]
     return data | {"zero": np.zeros(factors), "R": np.eye(factors)}, inits
 
 
