@@ -24,7 +24,7 @@ def check_given(posterior: Posterior, given: Values) -> Values:
             (given == edge) & ~whole & (np.minimum(abs(lower - edge), abs(upper - edge)) < 1e-15), inside, given
         )
     wrong = (
-        (given < lower) | (given > upper) | np.isinf(given) | (whole & (given - np.floor(given) > 0))
+        (given < lower) | (given > upper) | np.isinf(given) | (whole & (given > np.floor(given)))
     ) & posterior.free
     for nodes in posterior.latents():
         cells, position, entry = nodes.cells, nodes.relation.target.position, nodes.distribution
@@ -57,9 +57,12 @@ def impossible(posterior: Posterior, state: Values, given: Values) -> BugsError:
     builder = posterior.builder()
     factors = posterior.log_factors(builder)
     graph, roots = rewrite(*builder.finish(*(term.nodes(builder) for _, term in factors)), posterior.supports)
+    terms = Evaluator(graph, roots, len(state))
+    if all(np.isfinite(values).all() for values in terms(state)):  # the state may sit on a spike
+        state = np.where(posterior.supports.ranges.whole, state, state * 0.99 + 1e-4)
     suspects = [
         (graph.op[root[lane]] == CONSTANT, nodes.observed, -k, lane)
-        for k, ((nodes, _), root, values) in enumerate(zip(factors, roots, Evaluator(graph, roots, len(state))(state)))
+        for k, ((nodes, _), root, values) in enumerate(zip(factors, roots, terms(state)))
         if (bad := ~np.isfinite(values)).any()
         for lane in [int((bad + 1 * (bad & (graph.op[root] == CONSTANT))).argmax())]
     ]
@@ -79,7 +82,9 @@ def _explain(
 ) -> BugsError:
     parents = _parents(posterior, nodes, lane)
     started = [name for name, cell in parents if not np.isnan(given[cell])]
-    if hopeless or not parents:
+    if not hopeless and not posterior.possible and nodes.observed:
+        hint = "no initial value can help; look for data on the edge of the support, such as an exact 0 or 1"
+    elif hopeless or not parents:
         hint = "no initial value can help; check the data against the distribution"
     elif started:
         hint = f"it depends on the initial values of {', '.join(started[:4])}; correct them, or leave them out"

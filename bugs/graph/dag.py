@@ -179,6 +179,11 @@ class _Assembler:
             raise BugsError(f"{distribution.name} cannot be truncated", bounds.position, hint=hint)
         if distribution.observable or distribution.space not in ("real", "integer"):
             raise BugsError(f"{distribution.name} cannot have bounds", bounds.position, hint="remove them")
+        # WinBUGS orders nodes by bounding each with its neighbours: a[2] ~ dnorm(0, 1) I(a[1], a[3])
+        if self.program.dialect == "winbugs" or not truncates:
+            mutual = [self.variables.leads_to(nodes.name, end) for end in (bounds.lower, bounds.upper)]
+            nodes = replace(nodes, ordered=mutual[1] and ends[1] is not None and bool(ends[1].builder))
+            truncates &= distribution.proper or not any(mutual)
         if truncates and distribution.truncatable:
             return replace(nodes, truncation=limits)
         return replace(nodes, censoring=limits)
@@ -211,7 +216,7 @@ class _Assembler:
             cells = np.maximum(cells, cells.swapaxes(1, 2))
         self.size += int(np.count_nonzero(free))
 
-        inputs = [Expr(operand.reshape(len(operand), -1), builder) for operand in nodes.inputs() if are_nodes(operand)]
+        inputs = [Expr(operand.reshape(len(operand), -1), builder) for operand in nodes.parents() if are_nodes(operand)]
         parents = builder.add(BUNDLE, concatenate(inputs).array if inputs else np.zeros((1, 0), np.int32))
         parents = np.broadcast_to(parents.reshape(-1, *[1] * (cells.ndim - 1)), cells.shape)[cells >= 0]
         builder.redirect(

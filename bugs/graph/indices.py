@@ -90,4 +90,5 @@ def _report(dag: Dag, subset: RandomSubset, enumerable: Mask, lane: int, message
     if sure or (len(parents) <= MOST_PARENTS and enumerable[parents].all()):
         raise BugsError(message, position, label=label, hint=hint)
     hint = "such values count as impossible, which truncates the prior; if they are likely, bound the index with T(,)"
+    message = message.replace(" can ", " may ", 1)
     warnings.warn(str(BugsError(message, position, label=label, hint=hint)), BugsWarning, stacklevel=1)

@@ -14,6 +14,7 @@ from bugs.graph.constraints import Constraints, find_constraints, is_sum
 from bugs.graph.dag import Dag
 from bugs.graph.indices import check_indices
 from bugs.graph.lanes import are_nodes
+from bugs.graph.spikes import check_counts, has_infinite_slope
 from bugs.graph.stochastics import Stochastics
 from bugs.graph.supports import find_supports
 from bugs.library.special import loggam, sampled_loggam
@@ -26,6 +27,12 @@ class Density:
     graph: Graph
     terms: Nodes
     weights: Values
+
+    def keeping(self, chosen: Mask) -> "Density":
+        """Only some of the terms, and only the nodes that they need."""
+        graph, (terms,) = Builder(self.graph).finish(self.terms[chosen], flatten=False)
+        terms, same = np.unique(terms, return_inverse=True)
+        return Density(graph, terms, np.bincount(same, self.weights[chosen]).astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +71,7 @@ def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     factors, integrated, forward = _sort_by_role(dag, stochastics, without)
     supports, enumerable = find_supports(Builder(dag.graph.cut()), stochastics, dag.size)
     check_indices(dag, supports.ranges, enumerable)
+    check_counts(dag, supports.ranges.whole)
     constraints = find_constraints(dag, factors, supports.ranges)
     for nodes in constraints.centred:  # the free effects are not the nodes themselves
         cells = nodes.cells[nodes.cells >= 0]
@@ -78,7 +86,9 @@ def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     graph, (total,) = rewrite(*builder.finish(total, keep=False), supports)
     graph.op[graph.op == loggam.code] = sampled_loggam.code
     possible = bool(graph.op[total] != CONSTANT or np.isfinite(graph.value[total]))
-    return Posterior(dag, factors, integrated, forward, constraints, free, supports, as_density(graph, total), possible)
+    density = as_density(graph, total)
+    possible &= not has_infinite_slope(density.graph, density.terms, supports.ranges.whole)
+    return Posterior(dag, factors, integrated, forward, constraints, free, supports, density, possible)
 
 
 def as_density(graph: Graph, total: Nodes) -> Density:
@@ -103,7 +113,8 @@ def _sort_by_role(
     dag: Dag, stochastics: list[Stochastics], without: Collection[str]
 ) -> tuple[list[Stochastics], list[Stochastics], list[Stochastics]]:
     def informs(nodes: Stochastics) -> bool:
-        return nodes.observed or nodes.censored or not nodes.distribution.proper or "forward" in without
+        confined = nodes.censored or nodes.ordered
+        return nodes.observed or confined or not nodes.distribution.proper or "forward" in without
 
     inputs = [part for nodes in stochastics if informs(nodes) for part in nodes.inputs() if are_nodes(part)]
     needed = dag.graph.ancestors(dag.graph.mask(flat(inputs)))

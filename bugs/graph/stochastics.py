@@ -35,6 +35,7 @@ class Stochastics:
     observed: bool  # wholly or in part
     truncation: Limits = (None, None)
     censoring: Limits = (None, None)
+    ordered: bool = False  # the upper bound may in turn be bounded by this node, so it is not a parent
 
     @property
     def name(self) -> str:
@@ -56,6 +57,14 @@ class Stochastics:
 
     def inputs(self) -> list[Operand]:
         return [*self.parameters, *(limit for limit in (*self.truncation, *self.censoring) if limit is not None)]
+
+    def parents(self) -> list[Operand]:
+        return self._acyclic().inputs()
+
+    def _acyclic(self) -> "Stochastics":
+        if not self.ordered:
+            return self
+        return replace(self, truncation=(self.truncation[0], None), censoring=(self.censoring[0], None))
 
     def map(self, change: Callable[[Operand], Operand]) -> "Stochastics":
         """With `change` applied to each operand, in the order of `operands`."""
@@ -111,7 +120,7 @@ class Stochastics:
     def support(self, builder: Builder) -> tuple[Expr, Expr]:
         """Closed bounds on each element."""
         lower, upper = (self._per_element(end) for end in self.distribution.bounds(*self.arguments(builder)))
-        lower, upper = _tighter((lower, upper), self._limits(builder))
+        lower, upper = _tighter((lower, upper), self._acyclic()._limits(builder))
         return as_expr(lower).broadcast_to(self.cells.shape), as_expr(upper).broadcast_to(self.cells.shape)
 
     def _per_element(self, bound: Any) -> Expr:

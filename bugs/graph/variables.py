@@ -55,7 +55,7 @@ class Variables:
         self.statements: dict[str, list[Statement]] = defaultdict(list)
         for statement in statements(block):
             self.statements[statement.relation.target.name].append(statement)
-        self._data = data
+        self._data, self._model = data, program.model
         self._declared = {variable.name: variable for variable in program.declarations}
         self._lanes: dict[tuple[Loop, ...], Lanes] = {(): Lanes()}
         self._opening: list[str] = []
@@ -96,6 +96,15 @@ class Variables:
         """The defined names, so that a constant is known before it is used as an index."""
         return parents_first(self._needs)
 
+    def leads_to(self, name: str, expression: Expression | None) -> bool:
+        """Whether some cell of the name may be an ancestor of the expression."""
+        found, waiting = set(), [variable.name for variable in variables_in([expression])]
+        while waiting and name not in found:
+            if (parent := waiting.pop()) not in found:
+                found.add(parent)
+                waiting += [v.name for statement in self.statements.get(parent, []) for v in statement.mentions()]
+        return name in found
+
     def is_observed(self, name: str) -> bool:
         return name in self._data.arrays
 
@@ -105,7 +114,10 @@ class Variables:
             raise self._data.unusable[name]
         if name not in self._data.arrays and name not in self.statements:
             counters = [loop.counter for own in self.statements.values() for s in own for loop in s.loops]
-            raise unknown_variable(variable, [*self._data.arrays, *self.statements], counters)
+            error = unknown_variable(variable, [*self._data.arrays, *self.statements], counters)
+            if any(statement.relation.target.name == name for statement in statements(self._model)):
+                error.hint = f"the data block is evaluated before the model, so it cannot use {name}"
+            raise error
 
     def is_empty(self, statement: Statement) -> bool:
         """Whether its loops are known not to run."""
@@ -353,7 +365,9 @@ class Variables:
                 if earlier[k] >= 0:
                     message = f"{name} is defined twice"
                     hint = f"line {array.pieces[earlier[k]].relation.target.position.line} defines it too; remove one"
-                    if array.pieces[earlier[k]].relation.target.indices is None or not piece.relation.target.indices:
+                    if isinstance(array.pieces[earlier[k]].relation, Deterministic) != computed:
+                        hint += "; if the <- transforms data, move it to a data block or use --dialect winbugs"
+                    elif array.pieces[earlier[k]].relation.target.indices is None or not piece.relation.target.indices:
                         hint += " (a name without indices means the whole array)"
                 elif twice[k]:
                     message = f"{name} is defined more than once by this relation"

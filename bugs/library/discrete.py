@@ -1,9 +1,9 @@
 """Distributions of one count."""
 
 from bugs.algebra.expr import Expr
-from bugs.algebra.primitives import equal, floor, ifelse, log, maximum, minimum, require_positive
+from bugs.algebra.primitives import equal, floor, ifelse, log, maximum, minimum, require_nonnegative, require_positive
 from bugs.library import draws, tails
-from bugs.library.distribution_entry import distribution
+from bugs.library.distribution_entry import WINBUGS_DISTRIBUTIONS, distribution
 from bugs.library.family import Bounds, Counts
 from bugs.library.parameters import Count, Nonnegative, Probability
 from bugs.library.special import log_choose, loggam, logit
@@ -94,6 +94,30 @@ class Poisson(Counts):
 
     def divergence(self, other: "Poisson") -> Expr:
         return relative_entropy(self.lambda_, other.lambda_) + other.lambda_ - self.lambda_
+
+
+@distribution("dbin", table=WINBUGS_DISTRIBUTIONS)
+class BinomialOfAnySize(Binomial):
+    """As in JAGS, but n need not be whole. A draw rounds it down."""
+
+    p: Probability
+    n: Nonnegative
+
+    def draw(self) -> Expr:
+        return draws.binomial(self.p, floor(self.n))
+
+    def centre(self) -> Expr:
+        return Binomial(self.p, floor(self.n)).centre()
+
+
+@distribution("dpois", table=WINBUGS_DISTRIBUTIONS)
+class PoissonOfAnyData(Poisson):
+    """As in JAGS, but an observed value need not be whole."""
+
+    lambda_: Nonnegative
+
+    def require_support(self, x: Expr) -> Expr:
+        return require_nonnegative(x)
 
 
 @distribution("dnegbin", "dnbinom")

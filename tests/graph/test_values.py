@@ -92,6 +92,18 @@ def test_winbugs_multiplies_the_densities_of_an_observed_cycle():
     assert model.log_density({}) == pytest.approx(-np.log(2 * np.pi) - 1)
 
 
+@pytest.mark.parametrize("prior", ["dunif(0, 10) I", "dunif(0, 10) C", "dflat() T"])
+def test_winbugs_orders_nodes_by_mutual_bounds(prior):
+    code = f"a[1] ~ {prior}(0, a[2])  a[2] ~ {prior}(a[1], a[3])  a[3] ~ {prior}(a[2], 10)"
+    a = draws(started(code, dialect="winbugs"), "a", 5000)
+    np.testing.assert_allclose(a.mean(axis=0), [2.5, 5, 7.5], atol=0.25)
+
+
+def test_winbugs_allows_counts_that_are_not_whole():
+    model = compiled("n ~ dflat()  y ~ dbin(0.5, n)  z ~ dpois(1)", y=1, z=0.5)
+    assert model.log_density({"n": 2.5}) == pytest.approx(np.log(2.5 * 0.5**2.5) - 1 - np.log(np.sqrt(np.pi) / 2))
+
+
 def test_a_monitor_may_use_the_data():
     assert draws(started("x <- 2 * (1:4)  y <- n", n=3), "x[2:n]").tolist() == [[4, 6]]
 
