@@ -103,7 +103,7 @@ class Builder:
         return other
 
     def finish(self, *roots: Nodes, flatten: bool = True, keep: bool = True) -> tuple[Graph, list[Nodes]]:
-        """The simplified graph of what the roots need, and the roots in it. Unless told to `keep`, the builder is spent."""
+        """The simplified graph of what the roots need, and the roots in it. Without `keep` the builder is spent."""
         graph, found = simplified(*self.raw(), flat(roots))
         if not keep:
             self._columns = []

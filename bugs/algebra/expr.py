@@ -110,16 +110,16 @@ class Expr:
     def __rpow__(self, other: "Operand") -> "Expr":
         return primitives.power(other, self)
 
-    def __lt__(self, other: "Operand") -> "Expr":
+    def __lt__(self, other: "Operand") -> "Expr":  # type: ignore[misc]
         return primitives.less(self, other)
 
-    def __le__(self, other: "Operand") -> "Expr":
+    def __le__(self, other: "Operand") -> "Expr":  # type: ignore[misc]
         return primitives.at_most(self, other)
 
-    def __gt__(self, other: "Operand") -> "Expr":
+    def __gt__(self, other: "Operand") -> "Expr":  # type: ignore[misc]
         return primitives.less(other, self)
 
-    def __ge__(self, other: "Operand") -> "Expr":
+    def __ge__(self, other: "Operand") -> "Expr":  # type: ignore[misc]
         return primitives.at_most(other, self)
 
     def __bool__(self) -> bool:

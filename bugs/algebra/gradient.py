@@ -24,7 +24,7 @@ def gradient(graph: Graph, builder: Builder, outputs: Nodes, inputs: Nodes) -> N
     free = graph.mask(inputs[inputs >= 0])
     passing = differentiable(graph) & ~free
     live = graph.descendants(free) & graph.ancestors(graph.mask(outputs), through=passing)
-    count = np.count_nonzero(live)
+    count = int(live.sum())
     number = np.append(np.where(live, np.cumsum(live, dtype=np.int32) - 1, count), count).astype(np.int32)
     sums = builder.placeholders(count + 1)  # the last has no terms
     adjoint = sums[number]

@@ -1,13 +1,13 @@
 """A graph of scalar operations, held in flat arrays, and the questions that can be asked of any such graph."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bugs.native.jit import compiled
 
-Nodes = NDArray[np.int32]
+Nodes = NDArray[np.signedinteger[Any]]  # int32, where a graph or compiled code holds them
 Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 

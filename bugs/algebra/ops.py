@@ -107,7 +107,7 @@ def addresses(codes: NDArray[np.int16], skip: Callable[[Op], bool] = lambda op: 
     found = np.zeros(len(OPS), np.int64)
     present = np.zeros(len(OPS), bool)
     present[codes] = True
-    for code in np.flatnonzero(present):
+    for code in np.flatnonzero(present).tolist():
         if OPS[code].scalar and not skip(OPS[code]):
             found[code] = OPS[code].kernel.address
     return found

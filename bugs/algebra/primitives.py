@@ -42,13 +42,13 @@ def sqrt(x: float) -> float:
     cost=0.9,
     range=POSITIVE,
     partials=lambda value, _: (-0.5 * (value * square(value)),),
-    logarithm=lambda x: -0.5 * log(x),
+    logarithm=lambda x: -0.5 * log(x),  # type: ignore[has-type]
 )
 def inverse_sqrt(x: float) -> float:
     return 1.0 / math.sqrt(x)
 
 
-@elementwise(cost=12, partials=lambda value, a, b: (b * a ** (b - 1), value * log(a)))
+@elementwise(cost=12, partials=lambda value, a, b: (b * a ** (b - 1), value * log(a)))  # type: ignore[has-type]
 def power(a: float, b: float) -> float:
     return math.pow(a, b)
 
@@ -59,7 +59,7 @@ def power(a: float, b: float) -> float:
     range=POSITIVE,
     partials=lambda value, _: (value,),
     logarithm=lambda x: x,
-    log_complement=lambda x: log(-expm1(x)),
+    log_complement=lambda x: log(-expm1(x)),  # type: ignore[has-type]
 )
 def exp(x: float) -> float:
     return elementary.exp(x)
@@ -85,8 +85,9 @@ def log1p(x: float) -> float:
     cost=1.1,
     range=(0, 1),
     partials=lambda value, _: (value * (1 - value),),
-    logarithm=lambda x: x - softplus(x),  # so that both logarithms share one softplus
-    log_complement=lambda x: -softplus(x),
+    # Both logarithms share one softplus.
+    logarithm=lambda x: x - softplus(x),  # type: ignore[has-type]
+    log_complement=lambda x: -softplus(x),  # type: ignore[has-type]
 )
 def ilogit(x: float) -> float:
     return 1.0 / (1.0 + elementary.exp(-x))

@@ -178,8 +178,7 @@ def _logarithm_of(now: _Round, inner: Nodes, offset: np.ndarray, slope: np.ndarr
         powers = {MULTIPLY: [1, 1], DIVIDE: [1, -1], SQUARE: [2], sqrt.code: [0.5]}[op.code]
         yield split, log(now.of(args[split])).sum(powers)
     if op.code == MULTIPLY:  # log(1 + w z p) = z log(1 + w p) for an indicator z
-        lower, upper, whole = (column[args] for column in now.ranges)
-        indicator = whole & (lower >= 0) & (upper <= 1)
+        indicator = now.ranges.whole[args] & (now.ranges.lower[args] >= 0) & (now.ranges.upper[args] <= 1)
         switched = (offset == 1) & indicator.any(axis=1)
         ordered = np.where(indicator[:, :1], args, args[:, ::-1])[switched]
         yield switched, now.of(ordered[:, 0]) * log(1 + now.of(ordered[:, 1]) * slope[switched])

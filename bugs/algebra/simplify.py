@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
 def simplified(graph: Graph, target: Nodes, roots: Nodes) -> tuple[Graph, Nodes]:
     """The first pass. `target[n]` is the node that n stands for."""
     nothing = np.zeros(graph.size, bool)
-    return _pruned(*_pass(graph, target, roots, nothing, nothing))
+    return _pass(graph, target, roots, nothing, nothing)
 
 
 def flattened(graph: Graph, roots: Nodes) -> tuple[Graph, Nodes]:
@@ -65,7 +65,7 @@ def flattened(graph: Graph, roots: Nodes) -> tuple[Graph, Nodes]:
     summed = np.zeros(graph.size, bool)
     summed[graph.args[np.repeat((graph.op == LINEAR) & loose, np.diff(graph.start))]] = True
     absorbed = (graph.op == LINEAR) & loose & summed & (graph.uses() == 1) & ~graph.mask(roots)
-    return _pruned(*_pass(graph, np.arange(graph.size, dtype=np.int32), roots, loose, absorbed))
+    return _pass(graph, np.arange(graph.size, dtype=np.int32), roots, loose, absorbed)
 
 
 def rounding_matters(graph: Graph) -> Mask:
@@ -96,21 +96,17 @@ def _pass(graph: Graph, target: Nodes, roots: Nodes, loose: Mask, absorbed: Mask
     depth = _walk(graph, target, roots, loose, absorbed, found, path, cursor, np.zeros(graph.size + 1), new, work)
     if depth:
         raise Cycle(path[np.argmax(path == path[depth]) : depth])
-    size = work.size[0]
-    last = new.start[size]
-    return Graph(new.op[:size], new.value[:size], new.start[: size + 1], new.args[:last], new.weights[:last]), found[
-        roots
-    ]
+    size, roots = work.size[0], found[roots]
+    del work, found
 
-
-def _pruned(graph: Graph, roots: Nodes) -> tuple[Graph, Nodes]:
-    """Without the nodes that the roots do not need. The graph's arrays are reused."""
-    needed, number = graph.ancestors(graph.mask(roots)), np.zeros(graph.size, np.int32)
-    size = _compact(graph, needed, number)
-    lengths = size, size, size + 1, graph.start[size], graph.start[size]
-    for array, length in zip(graph, lengths):
-        array.base.resize(length, refcheck=False)  # type: ignore[union-attr]
-    return Graph(*(array.base for array in graph)), number[roots]  # type: ignore[arg-type]
+    # Drop what the roots do not need, in place.
+    written = new._replace(op=new.op[:size])
+    needed, number = written.ancestors(written.mask(roots)), np.zeros(size, np.int32)
+    size = _compact(new, needed, number)
+    arrays: tuple[np.ndarray, ...] = new
+    for array, length in zip(arrays, (size, size, size + 1, new.start[size], new.start[size])):
+        array.resize(length, refcheck=False)
+    return new, number[roots]
 
 
 @compiled
@@ -336,15 +332,15 @@ def _write(old: Graph, node: int, count: int, found: Nodes, loose: bool, new: Gr
             return _scaled(new, work, scale * new.value[a], b)
         new.args[first], new.args[first + 1] = a, b
         if a == b:
-            op, arity = SQUARE, 1
+            op, arity = np.int64(SQUARE), 1
     elif (
         op == DIVIDE and new.op[b] == CONSTANT and (new.value[b] == 1.0 or (loose and 1e-300 < abs(new.value[b]) < inf))
     ):
         return _scaled(new, work, scale / new.value[b], a)
     elif op == PEAK and arity == 1:
-        return a
+        return int(a)
     elif op == IFELSE and b == new.args[first + 2]:
-        return b
+        return int(b)
     return _scaled(new, work, scale, _intern(new, work, op, value, arity))
 
 

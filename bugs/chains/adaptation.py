@@ -58,7 +58,7 @@ class _Tuner:
     def run(
         self, use_hamiltonian: bool, count: int, share: float, cells: Cells, keep: int, limit: float = np.inf
     ) -> Values:
-        """Up to `count` iterations within a `limit` of work. Returns about `keep` evenly spaced snapshots of `cells`."""
+        """Up to `count` iterations within a `limit` of work. Returns about `keep` snapshots of `cells`."""
         code, cost = self.plan.iteration(use_hamiltonian, cells)
         tape = rows.tape(kernels.repeat(TIMES, rows.joined([code, kernels.record(RECORDER, cells)]), cost))
         period = ceil(count / keep)

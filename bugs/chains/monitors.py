@@ -12,7 +12,7 @@ from bugs.chains.quantities import Quantity
 
 @dataclass(eq=False)
 class Monitor:
-    """`cells` are the column-major offsets of its scalars in `shape`. A pooled monitor has one series for all chains."""
+    """`cells` are the column-major offsets of its scalars in `shape`. If pooled, all chains share a series."""
 
     request: str
     kind: str  # trace, mean or variance

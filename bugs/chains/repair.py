@@ -131,7 +131,7 @@ def _search(
                     score += 3.0 * (move - changed[site] <= TABU)
                     score += 0.0 if abs(memory[search.term_cells[term]]) < inf else 2e6 - 0.01 * j
                     if score < best:
-                        best, best_site, best_value, best_size = score, site, y, size
+                        best, best_site, best_value, best_size = score, int(site), y, size
             _set(memory, search, site, x)
         if best_site < 0:
             return  # nothing that may move reaches this term

@@ -43,7 +43,7 @@ class Sampling:
                 [kernels.every(self.clock, lowered.stages[0]) if thinned else lowered.stages[0], *records]
             )
             self.widths, cost = [len(root) for root in roots], lowered.costs[0]
-        self.tapes = {}
+        self.tapes: dict[bool, rows.Code] = {}
         for chain in chains:
             chain.memory = layout.memory(chain.memory[:known])
             if (choice := bool(chain.memory[plan.choice])) not in self.tapes:
@@ -96,9 +96,9 @@ class Sampling:
                 largest = max(shapes, key=lambda monitor: shapes[monitor][1] * shapes[monitor][2])
                 chains, draws, width = shapes[largest]
                 raise BugsError(
-                    f"the monitors need {needed / 1e9:,.1f} GB and {available / 1e9:,.1f} GB is free: {largest.request} "
-                    f"alone is {width:,} values by {draws:,} draws by {chains} chain{'s' * (chains > 1)}",
-                    hint="thin the draws, monitor fewer nodes or only their means, or stream to disk with bugs run --out",
+                    f"the monitors need {needed / 1e9:,.1f} GB and {available / 1e9:,.1f} GB is free: "
+                    f"{largest.request} alone is {chains} x {draws:,} x {width:,} (chains x draws x values)",
+                    hint="thin the draws, monitor fewer nodes or their means, or stream to disk with bugs run --out",
                 )
         return {monitor: np.empty(shape) for monitor, shape in shapes.items()}
 

@@ -73,7 +73,7 @@ class Starter:
         state = np.clip(np.nan_to_num(state, nan=1.0, posinf=1.0, neginf=-1.0), lower, upper)
         with np.errstate(all="ignore"):
             terms = self._terms(state)[0] * self.posterior.density.weights
-            return state, (-np.count_nonzero(~np.isfinite(terms)), terms[np.isfinite(terms)].sum())
+            return state, (-int(np.sum(~np.isfinite(terms))), terms[np.isfinite(terms)].sum())
 
 
 def _guess(nodes: Stochastics, builder: Builder) -> Expr:

@@ -34,7 +34,8 @@ class Marginal:
 def marginalise(
     posterior: Posterior, smooth: Cells, counts: Cells, setting: Setting, without: Collection[str]
 ) -> Marginal:
-    density, ranges, redraws = posterior.density, posterior.supports.ranges, []
+    density, ranges = posterior.density, posterior.supports.ranges
+    redraws: list[Update] = []
     widths = (ranges.upper - ranges.lower)[counts]
     if not {"collapse", "conjugate"} & set(without):
         for cells in (counts[np.isinf(widths)], *_lowest(posterior, smooth)[:MAX_COLLAPSED]):

@@ -17,6 +17,7 @@ from bugs.native import rows
 from bugs.native.rows import Code
 from bugs.planner.marginal import Marginal, marginalise
 from bugs.planner.sweep import Sites, gibbs_sweep
+from bugs.samplers import lattice
 from bugs.samplers.coordinates import Continuous, find_coordinates
 from bugs.samplers.hamiltonian import Hamiltonian, hamiltonian
 from bugs.samplers.relaxation import Relaxation
@@ -99,6 +100,7 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
     others = gibbs_sweep(density, rest, setting, without)
     tied = gibbs_sweep(density, Sites(marginal.relaxed[:0], marginal.relaxed, [], [], []), setting, without)
     others += [_now_and_then(update, layout) for update in tied]
+    others += [walk] if (walk := lattice.update(posterior, setting)) else []
     try:
         covering = [] if path and density.graph.size > HUGE else gibbs_sweep(density, smooth, setting, without)
     except TooLarge:

@@ -74,7 +74,7 @@ def find_coordinates(
     change.plain(leaf[scalars[~has_low & ~has_high & ~nested]])
     observations = layout.keep(np.repeat([[1.0], [0.0]], nested.sum(), axis=1))
     standardised = np.stack([leaf[scalars[nested]], mu[nested], tau[nested]])
-    change.standardise(*standardised, observations)
+    change.standardise(standardised, observations)
     for chosen, bound, sign in ((has_low & ~has_high, lower, 1), (has_high & ~has_low, upper, -1)):
         change.beyond(leaf[scalars[chosen]], bound[chosen], sign)
     change.between(leaf[scalars[has_low & has_high]], lower[has_low & has_high], upper[has_low & has_high])
@@ -103,7 +103,7 @@ def _with_hints(
 ) -> tuple[Graph, Nodes, Nodes, Nodes]:
     """One graph of the density, the cells, and each scalar's (lower, upper, location, precision)."""
     builder = posterior.builder()
-    hints = np.tile(builder.constants([[-np.inf], [np.inf], [0], [1]]), posterior.dag.size)
+    hints = np.tile(builder.constants([[-np.inf], [np.inf], [0.0], [1.0]]), posterior.dag.size)
     for nodes in posterior.latents():
         if nodes.distribution.space == "real":
             found, latent = list(nodes.support(builder)), nodes.cells >= 0
@@ -111,10 +111,10 @@ def _with_hints(
                 found += nodes.distribution.location_precision(*nodes.arguments(builder))
             for hint, value in zip(hints, found):
                 hint[nodes.cells[latent]] = value.broadcast_to(latent.shape)[latent].nodes(builder)
-    graph, (found,) = rewrite(*builder.finish(hints[:, scalars], keep=False), posterior.supports)
+    graph, (own,) = rewrite(*builder.finish(hints[:, scalars], keep=False), posterior.supports)
     builder = Builder(graph)
     total = builder.sums(1, 0, builder.include(density.graph) + density.terms, density.weights)[0]
-    graph, roots = builder.finish(total, builder.leaves(cells), found, flatten=False)
+    graph, roots = builder.finish(total, builder.leaves(cells), own, flatten=False)
     return graph, roots[0], roots[1], roots[2]
 
 
@@ -148,7 +148,9 @@ class _Change:
     def plain(self, x: Nodes) -> None:
         self._set(x, self._new(self._old(x)), Expr([0.0]))
 
-    def standardise(self, x: Nodes, mu: Nodes, tau: Nodes, observations: Cells) -> None:
+    def standardise(self, nodes: Nodes, observations: Cells) -> None:
+        x, mu, tau = nodes
+
         def parts(builder: Builder) -> tuple[Expr, Expr, Expr, Expr]:
             (h, hm), precision = (Expr(row, builder) for row in builder.leaves(observations)), Expr(tau, builder)
             sd = inverse_sqrt(precision + h)

@@ -22,7 +22,7 @@ from bugs.samplers.update import Setting, Update, assignment
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """Table t has a node for each joint value of `scopes[t]`, from `nodes[first[t]]` on; its first variable is fastest."""
+    """Table t has a node for each joint value of `scopes[t]`, first variable fastest, from `nodes[first[t]]` on."""
 
     scopes: Nodes
     first: Nodes
@@ -81,7 +81,7 @@ def sum_out(density: Density, plan: Elimination, supports: Supports) -> SummedOu
         owners.append(entry)
         parts.append(tables.lookup(chosen[item], scopes[bucket[item]], digits[entry], counts))
         weights.append(weight[item])
-    joint = builder.sums(joint_first[-1], *(np.concatenate(column) for column in (owners, parts, weights)))
+    joint = builder.sums(joint_first[-1], np.concatenate(owners), np.concatenate(parts), np.concatenate(weights))
 
     numbers = builder.placeholders(variables)  # of the values drawn, from 1
     for group in grouped(np.diff(joint_first).astype(np.int64) << 32 | counts[:-1]):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs.algebra.builder import Builder, TooLarge
+from bugs.algebra.builder import TooLarge
 from bugs.algebra.graph import LINEAR, Nodes, Values, offsets, spans
 from bugs.graph.posterior import Density
 from bugs.native import rows
@@ -52,10 +52,8 @@ def neighbourhoods(density: Density, sites: Cells, layout: Layout) -> Neighbourh
 
 def update(density: Density, sites: Cells, setting: Setting) -> Update:
     own = density.graph.descendants(density.graph.reading(sites))[density.terms]
-    graph, (terms,) = Builder(density.graph).finish(density.terms[own], flatten=False)
-    terms, same = np.unique(terms, return_inverse=True)
-    layout = setting.layout
-    near = neighbourhoods(Density(graph, terms, np.bincount(same, density.weights[own])), sites, layout)
+    density, layout = density.keeping(own), setting.layout
+    near = neighbourhoods(density, sites, layout)
 
     # After the shared rows, each site has a row that runs its share of them, a row that adds its terms, and an end.
     row_counts, term_counts = np.diff(near.row_start), np.diff(near.term_start)
@@ -74,7 +72,7 @@ def update(density: Density, sites: Cells, setting: Setting) -> Update:
     code[sums + POLYNOMIAL.tail], code[sums + POLYNOMIAL.tail + 1] = SUM + KINDS * term_counts, result
     code[spans(sums + POLYNOMIAL.tail + 2, term_counts)[1]] = near.term_cells[near.terms]
 
-    cost = near.cost / max(np.count_nonzero(graph.op >= LINEAR), 1) * row_counts.mean() + 2 * ROW_COST
+    cost = near.cost / (np.sum(density.graph.op >= LINEAR) + 1) * row_counts.mean() + 2 * ROW_COST
     sliced = slice_row(sites, np.full(len(sites), result), entries, code, cost, setting)
     reason = "these nodes share too many children to move together"
     return Update("slice, one at a time", reason, sites.ravel(), rows.joined([near.code, sliced]), near.cost)

@@ -49,15 +49,13 @@ def relax(density: Density, discrete: Cells, moved: Cells, ranges: Ranges, layou
     constraints = ops.table(lambda op: op.constraint, bool)[graph.op[density.terms]] & (density.weights > 0)
     if not constraints.any() or not (constraints := constraints & too_wide(density, discrete, ranges)).any():
         return None
-    relaxed, (terms,) = Builder(graph).finish(density.terms[~constraints], flatten=False)
-    terms, same = np.unique(terms, return_inverse=True)
     builder = Builder(graph)
     check, roots = builder.finish(builder.sums(1, 0, density.terms[constraints]))
     lowered, saved = lower(check, roots, layout), layout.reserve(len(moved)) + np.arange(len(moved))
     restore = rows.tape(kernels.copy(saved, moved))
     undo = rows.row(_undo_if_broken, UNDO, verdict=lowered.cells[roots[0][0]], restore=restore)
     return Relaxation(
-        Density(relaxed, terms, np.bincount(same, density.weights[~constraints])),
+        density.keeping(~constraints),
         kernels.copy(moved, saved),
         rows.joined([*lowered.stages, undo]),
         lowered.costs[0] + len(moved),

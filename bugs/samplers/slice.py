@@ -48,12 +48,11 @@ def update(conditional: Conditional, setting: Setting) -> Update:
 
 def slice_row(sites: Cells, results: Cells, entries: Nodes, bodies: Code, cost: float, setting: Setting) -> Code:
     cells, layout, lanes = sites[:, 0], setting.layout, len(sites) // len(entries)
-    low, high, whole = (column[cells] for column in setting.supports.ranges)
-    scale = np.select(
-        [whole & (high - low < FEW), whole, (low < 0) & (high > 0) & np.isfinite(high - low)],
-        [FEW_COUNTS, COUNT, PLAIN],
-        np.isfinite(low) * ABOVE + np.isfinite(high) * BELOW,
-    )
+    ranges = setting.supports.ranges
+    low, high, whole = ranges.lower[cells], ranges.upper[cells], ranges.whole[cells]
+    scale = np.isfinite(low) * ABOVE + np.isfinite(high) * BELOW
+    scale[(low < 0) & (high > 0) & (scale == BETWEEN)] = PLAIN
+    scale[whole] = np.where(high - low < FEW, FEW_COUNTS, COUNT)[whole]
     return rows.row(
         _slice,
         SLICE,

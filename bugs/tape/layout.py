@@ -1,13 +1,13 @@
 """Handing out the cells of a chain's memory."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bugs.algebra.builder import TooLarge
-from bugs.algebra.graph import Values
+from bugs.algebra.graph import Nodes, Values
 from bugs.native.rows import RESERVED
 
-Cells = NDArray[np.int32]
+Cells = Nodes
 
 LINE = 8  # cells in a cache line, and in the widest vector
 
