@@ -8,11 +8,11 @@ from html import escape
 import numpy as np
 
 from bugs.coda import Samples, Table
-from bugs.coda.extras import import_extra
 from bugs.coda.names import list_names
 from bugs.coda.ranks import rank_diagnostics
 from bugs.coda.trace import map_scalars
 from bugs.errors import BugsError
+from bugs.extras import import_extra
 
 MAX_PENALTY = 0.4
 MAX_PARETO_K = 0.7

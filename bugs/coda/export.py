@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from bugs.coda.extras import import_extra
 from bugs.coda.trace import Trace, iterations
 from bugs.errors import BugsError, suggestion
+from bugs.extras import import_extra
 
 if TYPE_CHECKING:
     import pandas

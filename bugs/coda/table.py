@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bugs.coda.extras import import_extra
 from bugs.coda.names import list_names
 from bugs.coda.printing import format_number, format_numbers, print_matrix
 from bugs.errors import BugsError, suggestion
+from bugs.extras import import_extra
 
 if TYPE_CHECKING:
     import pandas

@@ -6,7 +6,7 @@ import re
 import zipfile
 
 from bugs.errors import BugsError
-from bugs.formats.extras import reading
+from bugs.formats.damage import reading
 
 MAX_UNPACKED = 400_000_000  # bytes
 COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9]1AY&SY", "lzma": rb"\xfd7zXZ\x00"}

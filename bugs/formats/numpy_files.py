@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bugs.errors import BugsError
+from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset
-from bugs.formats.extras import reading
 from bugs.formats.values import Unusable, from_file_value
 
 

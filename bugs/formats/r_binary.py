@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from bugs.errors import BugsError
+from bugs.extras import import_extra
+from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset
-from bugs.formats.extras import import_extra, reading
 from bugs.formats.r_constructors import Malformed, with_attributes
 from bugs.formats.values import MAX_GENERATED, Unusable, from_file_value
 
@@ -28,7 +29,7 @@ def is_r_binary(content: bytes) -> bool:
 
 
 def read_r_binary(name: str, content: bytes) -> Dataset:
-    parser = import_extra("rdata", name).parser
+    parser = import_extra("rdata", f"reading {name}").parser
     workspace = content.startswith(WORKSPACE_MAGIC)
     expanders = dict(parser.DEFAULT_ALTREP_MAP)
     for kind in b"compact_intseq", b"compact_realseq":

@@ -9,8 +9,9 @@ from itertools import count
 from typing import Any
 
 from bugs.errors import BugsError
+from bugs.extras import import_extra
+from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset, merge_peers
-from bugs.formats.extras import import_extra, reading
 from bugs.formats.sheet import Row, Sheet, read_sheet
 
 MAX_ROWS = 1 << 20  # Excel's own limit
@@ -19,7 +20,7 @@ MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 def read_workbook(name: str, content: bytes) -> Dataset:
     """The columns of every visible sheet."""
-    openpyxl = import_extra("openpyxl", name)
+    openpyxl = import_extra("openpyxl", f"reading {name}")
     with reading(name, "an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like, which are not read
         results, formulas = (

@@ -8,10 +8,10 @@ from pathlib import Path
 from bugs.chains.quantities import observations
 from bugs.coda import Convergence, Summary
 from bugs.coda.convergence import check_convergence
-from bugs.coda.extras import import_extra
 from bugs.coda.summary import summarise
 from bugs.coda.trace import Trace
 from bugs.errors import BugsError
+from bugs.extras import import_extra
 from bugs.formats import replace_atomically
 from bugs.fronts.checks import assess
 from bugs.model import Model

@@ -1,11 +1,12 @@
 """What all the figures share."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bugs.coda import Samples
-from bugs.coda.extras import import_extra
 from bugs.errors import BugsError
+from bugs.extras import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +18,16 @@ INK = "#1f4e79"
 
 def new_figure(width: float, height: float) -> "Figure":
     """Sizes are in inches. pyplot knows the figure, so that `pyplot.show()` and notebooks display it."""
-    return import_extra("matplotlib.pyplot").figure(figsize=(width, height), layout="constrained")
+    pyplot = import_extra("matplotlib.pyplot")
+    figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    if pyplot.get_backend().endswith("inline"):
+        figure._repr_mimebundle_ = partial(_shown, figure)
+    return figure
+
+
+def _shown(figure: "Figure", **_: Any) -> None:
+    """A notebook shows a cell's value, and then all of pyplot's figures: one that it has shown must leave those."""
+    import_extra("matplotlib.pyplot").close(figure)
 
 
 def new_panels(rows: int, columns: int, width: float, height: float, **sharing: Any) -> tuple["Figure", Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bugs.coda.extras import import_extra
+from bugs.extras import import_extra
 
 INSTALL_HINT = (
     "install a Noto font for that script; for Korean, Chinese and Japanese that is Noto Sans CJK "

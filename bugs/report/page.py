@@ -7,10 +7,10 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from bugs.coda import Convergence, Summary, Table
-from bugs.coda.extras import import_extra
 from bugs.coda.names import list_names
 from bugs.coda.summary import describe_run
 from bugs.coda.trace import Trace
+from bugs.extras import import_extra
 from bugs.model import Model
 from bugs.report.pictures import Picture, chain_pictures, graph_picture, interval_pictures
 

@@ -12,10 +12,10 @@ import numpy as np
 from bugs import plots
 from bugs.checking.axes import axis_names
 from bugs.coda import Convergence, Samples
-from bugs.coda.extras import import_extra
 from bugs.coda.names import Cells, group_by_variable
 from bugs.coda.trace import Trace
 from bugs.errors import BugsError
+from bugs.extras import import_extra
 from bugs.model import Model
 
 if TYPE_CHECKING:

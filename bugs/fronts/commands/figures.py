@@ -21,7 +21,7 @@ plot_option = click.option(
 
 def prepare_figure(path: Path) -> None:
     """Find before the work what would keep its figure from being drawn."""
-    from bugs.coda.extras import import_extra
+    from bugs.extras import import_extra
 
     os.environ["MPLBACKEND"] = "agg"
     if path.suffix.lower() not in FORMATS:

@@ -1,19 +1,9 @@
 """Calling other libraries' readers, so that their failures read as ours."""
 
-import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import ModuleType
 
 from bugs.errors import BugsError
-
-
-def import_extra(library: str, file_name: str) -> ModuleType:
-    try:
-        return importlib.import_module(library)
-    except ImportError:
-        hint = f'run pip install {library}, or pip install ".[data]" in a clone of bugs'
-        raise BugsError(f"reading {file_name} needs the {library} package", hint=hint) from None
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from types import ModuleType
 from bugs.errors import BugsError
 
 
-def import_extra(module: str) -> ModuleType:
+def import_extra(module: str, purpose: str = "this") -> ModuleType:
     library = module.partition(".")[0]
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise BugsError(f"this needs {library} ({error})", hint=f"install it with: pip install {library}") from None
+        hint = f"install it with: pip install {library}"
+        raise BugsError(f"{purpose} needs {library} ({error})", hint=hint) from None
