@@ -10,6 +10,7 @@ from bugs.language import parse
 from tests.oracle.plain import PlainModel
 
 SPARE = 200
+SHARPEST = 100  # a log density above this means precisions so high that the data are rounded to their means
 
 
 class Overflows(Exception):
@@ -35,7 +36,8 @@ class Case:
     def simulate(self, rng, n=1):
         """A state of n draws. Leaving out the odd one that overflows biases nothing that a test can see."""
         state = self.plain.simulate(rng, n + SPARE + n // 100)
-        kept = np.flatnonzero(np.isfinite(self.plain.log_density(state)))
+        density = self.plain.log_density(state)
+        kept = np.flatnonzero(np.isfinite(density) & (density < SHARPEST))
         if len(kept) < n + SPARE - 1 + n // 125:
             raise Overflows
         return state | {name: state[name][..., kept[:n]] for name in self.plain.shapes}
