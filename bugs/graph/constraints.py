@@ -71,6 +71,8 @@ def find_constraints(dag: Dag, factors: list[Stochastics], supports: Ranges) -> 
 
     graph, roots = builder.finish(*(gap.nodes(builder) for gap in gaps))
     room, empty = _room(graph, _flattened(graph, flat(roots)), supports)
+    typical, never = _typical(dag, factors)
+    room, empty = room + typical / (2 + 2 * typical), np.union1d(empty, graph.leaves_of(never))
     determined: list[Nodes] = []
     formulas: list[Nodes] = []
     for k, nodes in enumerate(sources):
@@ -129,6 +131,21 @@ def _room(graph: Graph, gaps: _Sums, supports: Ranges) -> tuple[np.ndarray, Node
     shares = (np.bincount(gaps.owner, (supports.lower[cells] < 0) | (gaps.weights < 0)) == 0)[gaps.owner]
     room = np.bincount(cells, totals * shares, len(supports.lower))
     return room, np.unique(gaps.terms[shares & (totals == 0) & supports.whole[cells]])
+
+
+def _typical(dag: Dag, factors: list[Stochastics]) -> tuple[Values, Nodes]:
+    """The prior centre of each count (1 if it is random), and the cells of multinomials that have a weight of 0."""
+    builder, typical = Builder(dag.graph.cut()), np.zeros(dag.size)
+    counts = [s for s in factors if s.distribution.space in ("integer", "fixed_total") and (s.cells >= 0).any()]
+    vectors = [nodes for nodes in counts if nodes.distribution.space == "fixed_total"]
+    wanted = [(nodes, nodes.distribution.centre(*nodes.arguments(builder))) for nodes in counts]
+    wanted += [(nodes, nodes.arguments(builder)[0]) for nodes in vectors]
+    graph, roots = builder.finish(*(v.broadcast_to(s.cells.shape)[s.cells >= 0].nodes(builder) for s, v in wanted))
+    cells, found = flat(nodes.cells[nodes.cells >= 0] for nodes, _ in wanted), flat(roots)
+    values = np.where(graph.op[found] == CONSTANT, np.nan_to_num(abs(graph.value[found]), posinf=1), 1)
+    split = sum(root.size for root in roots[: len(counts)])
+    typical[cells[:split]] = values[:split]
+    return typical, cells[split:][values[split:] == 0]
 
 
 def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> _Sums:

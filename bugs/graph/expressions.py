@@ -133,8 +133,7 @@ class Expressions:
             arguments = [arguments[0][:, :, None], arguments[1][:, None]]  # an outer product
         if call.name == "rep":
             arguments[1] = self._counts(call, lanes)
-        allowance = 1 if call.name == "rep" else READS_PER_CELL
-        check_size(_work(call, arguments), f"this use of {call.name}", call, allowance)
+        _check_work(call, arguments)
         if call.name not in ("c", "sum") and not all(argument.array.size for argument in arguments):
             raise BugsError(f"an argument of {call.name} has no elements", call.position, label=lanes.label(0))
         try:
@@ -232,17 +231,20 @@ def _is_transpose(expression: Expression) -> bool:
     return isinstance(expression, Call) and expression.name == "t"
 
 
-def _work(call: Call, arguments: list[Expr]) -> float:
-    """About how many elements a call handles."""
+def _check_work(call: Call, arguments: list[Expr]) -> None:
+    """Refuse a call that would handle too many elements."""
     lanes, sizes = max(len(a.array) for a in arguments), [prod(argument.shape[1:]) for argument in arguments]
+    what = f"this use of {call.name}"
     if call.name == "rep":
         counts = np.maximum(arguments[1].array, 0)
-        return lanes * counts.sum() * (sizes[0] if counts.size == 1 else 1)
-    if call.name == "%*%":
+        check_size(lanes * counts.sum() * (sizes[0] if counts.size == 1 else 1), what, call)
+    elif call.name == "%*%":
         inner = max(arguments[0].shape[-1], 1) if arguments[0].ndim > 1 else 1
-        products = lanes * sizes[0] * sizes[1] / inner
-        return products if any(a.builder for a in arguments) else max(products / 20, products / inner)
-    return lanes * (sum(sizes) if call.name[0].isalpha() else max(sizes))
+        products, kept = lanes * sizes[0] * sizes[1] / inner, any(a.builder for a in arguments)
+        check_size(products / inner, what, call)
+        check_size(products, f"the table of products in {what}", call, READS_PER_CELL if kept else 100)
+    else:
+        check_size(lanes * (sum(sizes) if call.name[0].isalpha() else max(sizes)), what, call, READS_PER_CELL)
 
 
 def _in_blocks(terms: Expr) -> Expr:

@@ -36,7 +36,13 @@ FROM_R = {
 
 def unknown_variable(variable: Variable, known: Iterable[str], counters: Iterable[str]) -> BugsError:
     name = variable.name
-    hint = FROM_R.get(name) or suggestion(name, known) or "supply it with the data, or define it with ~ or <-"
+    known = list(known)
+    # A very short name is close to too many others, so only a change of case is suggested for it.
+    near = suggestion(name, [other for other in known if len(name) > 2 or other.lower() == name.lower()])
+    supply = f"supply it with the data (or --set {name}=VALUE), or define it with ~ or <-"
+    hint = FROM_R.get(name) or near or supply
+    if f"{name}1" in known and f"{name}2" in known:
+        hint = f"{name}1 and {name}2 are separate variables; columns headed {name}[,1], {name}[,2] form a matrix"
     if name in counters:
         hint = f"{name} counts a loop, but this is outside that loop: check the braces"
     return BugsError(f"{name} is neither in the data nor defined in the model", variable.position, hint=hint)

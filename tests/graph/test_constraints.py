@@ -31,3 +31,15 @@ def test_margins_that_disagree():
 def test_a_weighted_sum_of_normals():
     a = draws(started("a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  y ~ dsum(2 * a, b)", y=3), "a", 4000)
     assert (a.mean(), a.var()) == pytest.approx((1.2, 0.2), abs=0.04)
+
+
+@pytest.mark.parametrize("last", [0, 1e-9])
+def test_a_multinomial_moves_although_its_last_cell_is_empty(last):
+    x = draws(started("x ~ dmulti(p, 6)  y ~ dnorm(x[1], 1e-8)", p=[1, 2, last], y=0), "x", 3000)
+    np.testing.assert_allclose(x.mean(axis=0), [2, 4, 0], atol=0.12)
+    assert x[:, 0].var() == pytest.approx(4 / 3, abs=0.2)
+
+
+def test_a_sum_moves_although_its_last_term_is_empty():
+    a = draws(started("a ~ dpois(3)  b ~ dpois(3)  c ~ dpois(1e-9)  y ~ dsum(a, b, c)", y=8), "a", 3000)
+    assert (a.mean(), a.var()) == pytest.approx((4, 2), abs=0.25)
