@@ -29,7 +29,7 @@ def ours(model: str, seed: int) -> list[float]:
 def nimble(rscript: str, model: str, seeds: int) -> list[list[float]]:
     command = [rscript, str(Path(__file__).with_name("nimble.R")), str(seeds), model]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
-    runs = np.array([line.split(",")[3:] for line in lines if line.startswith("result,")], float)
+    runs = np.array([line.split(",")[3:] for line in lines if "result," in line], float)
     exact, se = np.transpose(list(MAXIMA[model].values()))
     return [[wall, cpu, max(abs(estimates - exact) / se), np.nan] for wall, cpu, *estimates in runs]
 

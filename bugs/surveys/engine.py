@@ -11,7 +11,8 @@ import numpy as np
 from bugs.algebra.graph import Values
 from bugs.em import mcem
 from bugs.em.held import HeldModel
-from bugs.errors import BugsWarning, Source
+from bugs.em.parameters import MAX_PARAMETERS
+from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats import as_dataset
 from bugs.fronts.rjags import coda_samples, jags_model, update
 from bugs.language import parse
@@ -35,6 +36,8 @@ def by_mcem(table: IncompleteTable, mechanism: str, prior: Values, level: float,
     from scipy.special import ndtri
 
     data, listing = _data(table, mechanism, prior)
+    if (count := len(data["centre"])) > MAX_PARAMETERS:
+        raise BugsError(f"MCEM takes {MAX_PARAMETERS} parameters, and this table has {count}", hint="use exact EM")
     with warnings.catch_warnings(action="ignore", category=BugsWarning):  # they name coefficients that users never see
         fit = mcem(_model("completed.bug"), data, "b", n_draws=0, seed=seed, quiet=True)
     means = np.exp(data["design"] @ fit.estimate["b"])

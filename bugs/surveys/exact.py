@@ -4,6 +4,8 @@ E: share each count among its cells in proportion to the fit, and add the prior'
 M: one cycle of proportional fitting, which has the same fixed points as a full M step (Meng and Rubin 1993).
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bugs.algebra.graph import Values
@@ -12,6 +14,7 @@ from bugs.surveys.mechanisms import margins
 from bugs.surveys.table import IncompleteTable
 
 TOLERANCE = 1e-13  # the change in a cell, over the total
+ROUGH_TOLERANCE, TIE = 1e-7, 1e-3  # for comparing starts; the second is in log likelihood
 MOST_WORK = 30_000_000  # iterations times cells
 
 
@@ -20,11 +23,21 @@ class ExactEm:
 
     def __init__(self, table: IncompleteTable, mechanism: str) -> None:
         self.table, self.margins = table, margins(table, mechanism)
+        self.starts = [np.ones(table.shape), *(_lopsided(table) if mechanism == "NMAR" else ())]
 
     def fit(self, counts: Values, prior: Values, tolerance: float = TOLERANCE) -> tuple[Values, Values]:
-        """From a flat table: the cells, scaled to the counts' total, and their last change over that total."""
-        limit = max(MOST_WORK // self.margins.shape[1], 10_000)
-        return self._run(counts, self.table.seen_as[self.table.present], prior, np.ones(1), tolerance, limit)
+        """The best maximum reached from any start, scaled to the counts' total; and its last relative change."""
+        seen_as, limit = self.table.seen_as[self.table.present], max(MOST_WORK // self.margins.shape[1], 10_000)
+        best, height = np.ones(1), np.array(-np.inf)
+        for start in self.starts if len(self.starts) > 1 else ():
+            cells = self._run(counts, seen_as, prior, start, ROUGH_TOLERANCE, limit)[0]
+            higher = (found := self._log_posterior(counts, prior, cells)) > height + TIE
+            best, height = np.where(higher[..., None, None, None, None], cells, best), np.where(higher, found, height)
+        return self._run(counts, seen_as, prior, best, tolerance, limit)
+
+    def _log_posterior(self, counts: Values, prior: Values, cells: Values) -> Values:
+        seen, own = (np.log(np.maximum(part, 1e-300)) for part in (self.table.seen(cells), cells))
+        return (counts * seen).sum(axis=(-2, -1)) + (prior * own).sum(axis=(-4, -3, -2, -1))
 
     def maximise(self, completed: Values, start: Values) -> Values:
         """The M step alone."""
@@ -45,6 +58,14 @@ class ExactEm:
         cells = np.zeros(tables + present.shape)
         cells[..., present] = (fitted * (seen.sum(axis=1) / fitted.sum(axis=1))[:, None]).reshape(*tables, -1)
         return cells, changes.reshape(tables)
+
+
+def _lopsided(table: IncompleteTable) -> Iterator[Values]:
+    """NMAR can have a local maximum on each part of the boundary. Each start puts non-response in one category."""
+    group, answer, no_group, no_answer = np.indices(table.shape)
+    for codes, missing in ((group, no_group), (answer, no_answer)):
+        for category in range(codes.max() + 1) if missing[table.present].any() else ():
+            yield np.where(missing & (codes != category), 1e-3, 1.0)
 
 
 @compiled

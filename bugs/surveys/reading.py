@@ -28,6 +28,7 @@ class Columns:
     count: str | None
     district: str | None
     missing: Sequence[str]
+    count_is_guessed: bool
 
 
 def find_columns(
@@ -36,12 +37,14 @@ def find_columns(
     """Roles that were not named go to the columns that are left, if that leaves no choice."""
     taken = {_column(data, name) for name in (group, *answers, count, district) if name is not None}
     left = [name for name in data.names if name not in taken and name not in map(variable_name, missing)]
+    guessed = False
     if count is None and len(answers) < 2 and len(counts := [n for n in left if n.lower() in COUNT_NAMES]) == 1:
         left.remove(count := counts[0])
+        guessed = True
     if 0 < (group is None) + (not answers) != len(left):
         hint = f"name them (group= and answer=, --group and --answer) among {list_names(data.names, 20) or 'none'}"
         raise BugsError("cannot tell which columns are the group and the answer", hint=hint)
-    return Columns(left[0] if group is None else group, answers or left[-1:], count, district, missing)
+    return Columns(left[0] if group is None else group, answers or left[-1:], count, district, missing, guessed)
 
 
 def read_tables(data: Dataset, columns: Columns) -> dict[str, IncompleteTable]:
@@ -64,7 +67,13 @@ def read_tables(data: Dataset, columns: Columns) -> dict[str, IncompleteTable]:
     else:
         answers = texts(data, columns.answers[0], len(groups))
         counts = _counts(data, columns.count, len(groups)) if columns.count else np.ones(len(groups))
-        if not columns.count and len(set(zip(districts, groups, answers))) == len(groups):
+        distinct = len(set(zip(districts, groups, answers))) == len(groups)
+        if columns.count_is_guessed and not distinct:
+            raise BugsError(
+                f"some rows are alike, so it is not clear whether the column {columns.count} holds counts",
+                hint="name it as the count (count=, --count) if it does, and rename it if a row is one respondent",
+            )
+        if distinct and not columns.count:
             raise BugsError(
                 "no two rows are alike, so these look like the cells of a table rather than respondents",
                 hint="name the column of counts (count=, --count)",

@@ -14,7 +14,7 @@ from bugs.surveys.table import IncompleteTable
 TOTAL, RESPONSE_RATE = 1000, 0.8
 ASSOCIATION, JOINT_RESPONSE = np.log(5) / 4, np.log(2) / 4  # bX and bR
 MAIN_EFFECT = -0.3  # bX1, which the paper does not give
-COMPLETIONS, ITERATIONS = 1000, 1500  # of MCEM; nor does it give these
+COMPLETIONS, ITERATIONS = 1000, 500  # of MCEM; nor does it give these
 BLOCK = 2000  # tables
 TOLERANCE = 1e-10
 LAYOUT = IncompleteTable(np.ones((3, 3)), ["1", "2"], ["1", "2"])

@@ -46,8 +46,11 @@ class IncompleteTable:
         return row * self.counts.shape[1] + column
 
     def seen(self, cells: Values) -> Values:
-        """What would be seen of a full table, laid out as `counts`."""
-        return np.bincount(self.seen_as.ravel(), cells.ravel()).astype(float).reshape(self.counts.shape)
+        """What would be seen of full tables (..., i, j, k, l), laid out as `counts`."""
+        seen = np.empty((*cells.shape[:-4], *self.counts.shape))
+        seen[..., :-1, :-1], seen[..., -1, -1] = cells[..., 0, 0], cells[..., 1, 1].sum(axis=(-2, -1))
+        seen[..., :-1, -1], seen[..., -1, :-1] = cells[..., 0, 1].sum(axis=-1), cells[..., 1, 0].sum(axis=-2)
+        return seen
 
     def log_likelihood(self, cells: Values) -> float:
         """The sum of count x log(probability), without the multinomial coefficient."""

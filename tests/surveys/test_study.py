@@ -28,8 +28,7 @@ def test_the_closed_form_finds_the_same_boundary_solutions_as_em():
     assert simulation.on_boundary(counts).tolist() == [bool(vanished(simulation.LAYOUT, cells)) for cells in fits]
 
 
-def test_a_small_study(monkeypatch):
-    monkeypatch.setattr(simulation, "ITERATIONS", 400)
+def test_a_small_study():
     with ThreadPoolExecutor(2) as executor:
         study = bugs.nonresponse_study(60, seed=1, executor=executor)
     figures = [[[row[f"{e}_{m}"] for e in ("ml", "type3", "type3")] for row in REFERENCE] for m in ("mse", "bias")]

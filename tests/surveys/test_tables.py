@@ -71,6 +71,12 @@ def test_a_larger_table_recovers_its_own_mechanism():
     assert (fitted.g2, fitted.df, fitted.boundary) == (pytest.approx(0, abs=1e-7), 0, False)
 
 
+def test_the_higher_of_two_boundary_maxima_is_found(fit):
+    """From a flat table EM ends at a share of 0.615, with a log likelihood of -1122.14."""
+    found = fit("g,a,b,r\n1,11,52,131\n2,40,74,48\n3,29,81,72\n", answer=["a", "b"], missing="r")["NMAR"]
+    assert [found.share[0], found.log_likelihood] == pytest.approx([80 / 538, -1117.5454], abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "options", "message"),
     [
@@ -80,11 +86,12 @@ def test_a_larger_table_recovers_its_own_mechanism():
         ("60", "many", {}, "many"),
         ("old,yes,70\nold,no,20", "old,yes,0", {}, "a margin is empty: nobody in the group old answered"),
         ("old,,12", "old,maybe,0", {}, "a margin is empty: .* the answer maybe"),
-        (",no,", ",yes,", {}, "the only answer is yes"),
+        (",no,", ",yes,", {"count": "count"}, "the only answer is yes"),
+        (",no,", ",yes,", {}, "not clear whether the column count holds counts"),
         ("70\nold,no,20", "10\nold,no,20", {"mechanisms": "NMAR"}, "not identified: .* rank 1"),
         ("old,,12", "old,maybe,5", {"mechanisms": "NMAR"}, "not identified: .* 3 answers, and only 2 groups"),
         ("old,,12", "NA,NA,5", {"mechanisms": "NMAR"}, "not identified: everyone whose group is missing"),
-        ("NA,10\nold,yes,70\nold,no,20\nold,,12", "no,1", {}, "nothing in the table is missing"),
+        ("NA,10\nold,yes,70\nold,no,20\nold,,12", "no,1", {"count": "count"}, "nothing in the table is missing"),
         ("count", "size", {}, "cannot tell which columns"),
         ("count", "size", {"group": "age", "answer": "vote"}, "look like the cells of a table"),
         ("", "", {"group": "agee"}, "no column agee\n.*did you mean age"),
