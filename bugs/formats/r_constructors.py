@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bugs.formats.values import MAX_DEPTH, Factor, Table
+from bugs.formats.limits import MAX_DEPTH
+from bugs.formats.values import Factor, Table
 
 TEXT_WEIGHT = 10  # a number turned into text takes about this many times the memory
 

@@ -83,6 +83,8 @@ def parse_assignment(text: str) -> Dataset:
     """The variable in a command-line setting such as `N=23`, `x=1,2,3` or `x=c(1,2,3)`."""
     if "=" not in text and "<-" not in text:
         raise BugsError(f"--set {text} gives no value", hint="write name=value, such as --set N=23")
+    if re.fullmatch(r"[^=(]++=[^=(,]++,[^=(]++=.*", text):
+        raise BugsError(f"--set {text} names several variables", hint="give each its own --set")
     if (listed := PLAIN_LIST.fullmatch(text)) and "=" not in listed[2]:
         values = listed[2].strip().removeprefix("[").removesuffix("]")
         if re.fullmatch(r"[1-9]\d{0,2}(?:,\d{3})+", values):

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,10 +12,10 @@ import numpy as np
 
 from bugs.errors import BugsError, BugsWarning, Position, Source
 from bugs.formats import cells
-from bugs.formats.dataset import Dataset, merge
-from bugs.formats.rectangular import HEADING, assemble
+from bugs.formats.dataset import Dataset
+from bugs.formats.limits import MAX_GENERATED
 from bugs.formats.scanner import NAME
-from bugs.formats.values import MAX_GENERATED, Table, Unusable, from_table, variable_name
+from bugs.formats.values import Table, Unusable, from_table, variable_name
 
 ROWS_SEARCHED = 50  # for the header
 TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|summe|gesamt|합계|총계|평균):?")
@@ -71,7 +71,8 @@ def read_sheet(sheet: Sheet) -> Dataset:
         if not sheet.source:  # a workbook's sheet of notes
             return Dataset()
         sheet.warn(line, "there are no rows under this header")
-    return _as_variables(sheet, named, [line for line, _ in body])
+    columns = _convert(sheet, named, [line for line, _ in body])
+    return from_table(Table([(heading, column) for (heading, _), column in zip(named, columns)]), sheet.origin)
 
 
 def _filled(row: list[Any]) -> int:
@@ -203,20 +204,6 @@ def _likely_mark(sheet: Sheet, column: list[str], shown: set[str]) -> str | None
     if (sheet.delimiter == "," or (sheet.delimiter != ";" and not shown)) and any("." in cell for cell in column):
         shown = shown | {"."}
     return next(iter(shown)) if len(shown) == 1 else None
-
-
-def _as_variables(sheet: Sheet, named: list[tuple[str, list[Any]]], lines: list[int]) -> Dataset:
-    """Each column under its heading. Those headed y[,1], y[,2] and so on form one array."""
-    plain: list[tuple[str, Any]] = []
-    indexed = []
-    for (heading, _), column in zip(named, _convert(sheet, named, lines)):
-        if (match := HEADING.fullmatch(heading)) and isinstance(column, np.ndarray):
-            indexed.append((match, column))
-        else:
-            plain.append((match[1] if match else heading, column))
-    arrays = assemble([match for match, _ in indexed], [column for _, column in indexed], sheet.origin)
-    dataset = merge([Dataset(arrays), from_table(Table(plain), sheet.origin)], warn=False)
-    return replace(dataset, optional=frozenset(dataset.names))
 
 
 def _as_matrix(sheet: Sheet, body: list[Row]) -> Dataset:

@@ -15,9 +15,7 @@ import numpy as np
 
 from bugs.errors import BugsError
 from bugs.formats.dataset import Dataset, merge, merge_peers
-
-MAX_DEPTH = 32  # of nested lists and calls, and of an array's dimensions
-MAX_GENERATED = 10_000_000  # values that a file may ask for without spelling them out, as 1:n does
+from bugs.formats.headings import HEADING, assemble
 
 NUMBER_AS_TEXT = re.compile(r"\s*[-+−]?[.,]?\d[\d.,' ]*+(?:[eE][-+]?\d+)?\s*")
 
@@ -63,15 +61,31 @@ def as_table(value: Any) -> Table | None:
 
 
 def from_table(table: Table, origin: str) -> Dataset:
-    """Each column as a variable. `origin` names the file, or the argument, in messages."""
-    parts: dict[str, Dataset] = {}
+    """Each column as a variable; those headed y[,1], y[,2] and so on form one array.
+
+    `origin` names the file, or the argument, in messages.
+    """
+    plain, headings, columns = [], [], []
     for heading, column in table.columns:
+        if not (match := HEADING.fullmatch(heading)):
+            plain.append((heading, column))
+        elif (numbers := _variable(heading, column, origin).arrays.get(heading)) is None or numbers.ndim != 1:
+            plain.append((match[1], column))
+        else:
+            headings.append(match)
+            columns.append(numbers)
+    dataset = merge([Dataset(assemble(headings, columns, origin)), _each_column(plain, origin)], warn=False)
+    return replace(dataset, optional=frozenset(dataset.names))
+
+
+def _each_column(columns: list[tuple[str, Any]], origin: str) -> Dataset:
+    parts: dict[str, Dataset] = {}
+    for heading, column in columns:
         name = variable_name(heading)
         if name in parts:
             column = Unusable(BugsError(f"{origin} has more than one column named {name}", hint="rename all but one"))
         parts[name] = _variable(name, column, origin)
-    dataset = merge(parts.values())
-    return replace(dataset, optional=frozenset(dataset.names))
+    return merge(parts.values())
 
 
 def from_entries(entries: Iterable[tuple[Any, Any]], origin: str, *, open_lists: bool = True) -> Dataset:
@@ -84,7 +98,7 @@ def from_entries(entries: Iterable[tuple[Any, Any]], origin: str, *, open_lists:
             variables.append(Dataset(rng={name: _generator_setting(name, value, origin)}))
         elif (table := as_table(value)) is not None:
             members.append(from_table(table, origin))
-            variables.append(_table_as_matrix(name, value, members[-1], origin))
+            variables.append(_table_as_matrix(name, value, table, origin))
         elif isinstance(value, Mapping):
             members.append(from_entries(value.items(), origin) if open_lists else Dataset())
             error = BugsError(f"{name} in {origin} is a set of named values, not an array")
@@ -113,10 +127,11 @@ def _is(value: Any, library: str, *classes: str) -> bool:
     return library in sys.modules and isinstance(value, tuple(getattr(sys.modules[library], c) for c in classes))
 
 
-def _table_as_matrix(name: str, frame: Any, columns: Dataset, origin: str) -> Dataset:
+def _table_as_matrix(name: str, frame: Any, table: Table, origin: str) -> Dataset:
     """A numeric table is also a matrix, as in rjags."""
     if _is(frame, "pandas", "DataFrame") and any(frame.index.names):
-        columns = from_table(Table([(str(heading), column) for heading, column in frame.items()]), origin)
+        table = Table([(str(heading), column) for heading, column in frame.items()])
+    columns = _each_column(table.columns, origin)
     arrays = [np.atleast_1d(array) for array in columns.arrays.values()]
     if columns.unusable or len({len(array) for array in arrays}) != 1 or any(array.ndim > 2 for array in arrays):
         reason = next((error.message for error in columns.unusable.values()), "its columns do not form a rectangle")

@@ -5,11 +5,13 @@ import subprocess
 import sys
 
 import openpyxl
+import pandas
 import pytest
 from numpy import nan
 from numpy.testing import assert_equal
 
 from bugs.errors import BugsError, BugsWarning
+from bugs.formats import as_dataset
 
 EXPECTED = {"n": [1200, 3], "y": [1.5, nan]}
 
@@ -186,3 +188,9 @@ def test_missing_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(BugsError, match="pip install openpyxl"):
         read(content)
+
+
+def test_indexed_headings_form_a_matrix_in_a_data_frame_too():
+    frame = pandas.DataFrame({"n": [5, 6], "y[,1]": [1, 2], "y[,2]": [3, None]})
+    assert_equal(as_dataset(frame).arrays, {"n": [5, 6], "y": [[1, 3], [2, nan]]})
+    assert_equal(as_dataset({"X": frame}).arrays["X"], [[5, 1, 3], [6, 2, nan]])
