@@ -16,6 +16,7 @@ _EXPORTS = {
     "bugs.fronts.long_runs": "sample_until store_run resume_run",
     "bugs.fronts.reading": "read_run",
     "bugs.fronts.reporting": "write_report",
+    "bugs.plots": "plot_trace plot_intervals plot_autocorr plot_pairs plot_predictive plot_dag",
     "bugs.em": "mcem",
     "bugs.surveys": "nonresponse nonresponse_study mwpe",
     "bugs.fronts.dic": "dic_samples diffdic",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 REPLICATE = "#8fb8de"
 OUTSIDE = "#d1495b"
 N_CURVES = 50
+MOST_GROUPS, LEAST_GROUP = 40, 10
 
 
 def plot_predictive(observed: ArrayLike, replicates: ArrayLike, *, name: str = "y", prob: float = 0.95) -> "Figure":
@@ -34,9 +35,19 @@ def plot_predictive(observed: ArrayLike, replicates: ArrayLike, *, name: str = "
     data, draws = data[kept], draws[:, kept]
     figure, ((whole, each),) = new_panels(1, 2, 5, 3.5, width_ratios=[2, 3])
     _draw_distributions(whole, data, draws)
-    _draw_observations(each, kept + 1, data, draws, prob)
+    places, label = kept + 1, name
+    if len(data) >= 2 * LEAST_GROUP and np.isin(data, (0, 1)).all() and ((draws == 0) | (draws == 1)).all():
+        # One interval of a 0 or 1 tells nothing. Groups by fitted probability would depend on the data, and so
+        # show misfit in a true model with latent states.
+        groups = np.array_split(np.arange(len(data)), min(MOST_GROUPS, len(data) // LEAST_GROUP))
+        places, data, draws = (
+            np.stack([values[..., group].mean(axis=-1) for group in groups], axis=-1)
+            for values in (places, data, draws)
+        )
+        label = f"Mean of {name} in runs of about {len(groups[0])}"
+    _draw_observations(each, places, data, draws, prob)
     whole.set_xlabel(name, parse_math=False)
-    each.set_ylabel(name, parse_math=False)
+    each.set_ylabel(label, parse_math=False)
     return figure
 
 

@@ -98,3 +98,9 @@ def test_missing_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(BugsError, match="pip install matplotlib"):
         plots.plot_trace(SAMPLES)
+
+
+def test_binary_data_are_checked_in_runs():
+    replicates = np.random.default_rng(1).random((2, 200, 400)) < 0.2
+    each = plots.plot_predictive(np.arange(400) >= 300, replicates).axes[1]
+    assert each.get_title().startswith("10 of 40 outside")
