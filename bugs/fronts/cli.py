@@ -43,11 +43,17 @@ class _Commands(click.Group):
         if first.isalpha() and not os.path.exists(first):
             advice = suggestion(first, COMMANDS) or f"the commands are {', '.join(COMMANDS)}"
             ctx.fail(f"{first} is neither a command nor a script file; {advice}")
+        if "--data" in args:
+            ctx.fail("--data needs a command; to sample from a model, write: bugs run MODEL --data FILE")
         return super().parse_args(ctx, ["script", *args])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if error.message.startswith("Got unexpected extra argument"):
+                error.message += ". An option takes one value, as in: --data a.csv --data b.csv --monitor mu,tau"
+            raise
         except BugsError as error:
             console.report(error)
         except MemoryError:

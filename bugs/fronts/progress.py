@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 Progress = Callable[[int, int], None]
+DELAY = 1  # seconds of work before a bar appears
 
 
 @contextmanager
@@ -26,11 +27,11 @@ def progress_bars(label: str, n_iter: int, n_chains: int, *, wanted: bool = True
 
 @contextmanager
 def counter(label: str, total: int | None = None, *, wanted: bool = True) -> Iterator[Callable[[], Any]]:
-    """A function to call after each piece of work. A bar appears once the work has taken a second."""
+    """A function to call after each piece of work."""
     if not (wanted and _watched()):
         yield lambda: None
         return
-    with _tqdm()(desc=label, total=total, leave=False, delay=1) as bar:
+    with _tqdm()(desc=label, total=total, leave=False, delay=DELAY) as bar:
         yield bar.update
 
 
@@ -70,4 +71,4 @@ class _Bars:
 
     def _open(self) -> None:
         for row, label in enumerate(self.labels):
-            self.shown.append(_tqdm()(desc=label, total=self.n_iter, position=row, leave=self.in_notebook))
+            self.shown.append(_tqdm()(desc=label, total=self.n_iter, position=row, leave=self.in_notebook, delay=DELAY))

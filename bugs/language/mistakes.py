@@ -47,6 +47,7 @@ MISTAKES = [
     _Mistake(
         "^(model)?", r"(\S+\s*)?(<-|=)\s*(function|nimbleCode|[\"'])", "leave out the R code: write model { ... }"
     ),
+    _Mistake("^(model|data)", r"in\s", "this is a JAGS script, not a model: carry it out with bugs FILE"),
     _Mistake("^", "", "a model file has the form model { ... }, after an optional var line and data { ... } block"),
     _Mistake(r"\}", r"(data|var)\b", "var and data { ... } come before model { ... }, once each"),
     _Mistake(r"\}", r"(list\s*\(|(Data|Inits|DATA|INITS)\b)", "put data and initial values in files of their own"),

@@ -93,3 +93,21 @@ def test_help_imports_nothing_heavy():
         "import sys, bugs.fronts.cli as c; c.cli(['--help'], standalone_mode=False); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("m.bug --data d.R", "bugs run MODEL --data FILE"),
+        ("run m.bug d.R", "--data a.csv"),
+        ("run m.bug --set N=3,y=1", "its own --set"),
+        ("run s.cmd", "this is a JAGS script"),
+        ("check m.bug --set y=1,2,3 --set Ns=3", "--set N=VALUE"),
+        ("check m.bug --set N=3 --set y1=1 --set y2=2", "y[,1], y[,2]"),
+    ],
+)
+def test_a_newcomers_slips_get_advice(folder, command, arguments, advice):
+    (folder / "s.cmd").write_text("model in m.bug\n")
+    (folder / "m.bug").write_text("model { for (i in 1:N) { x[i] ~ dnorm(y[i], 1) } }")
+    result = command(*arguments.split())
+    assert result.exit_code and advice in result.stderr

@@ -155,7 +155,17 @@ def test_modules():
 @pytest.mark.parametrize("terminal", [False, True])
 def test_progress_is_shown_only_on_a_terminal(monkeypatch, capsys, terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setattr("bugs.fronts.progress.DELAY", 0)
     with progress_bars("Sampling", 100, n_chains=2) as progress:
         if progress:
             progress(1, 40)
     assert ("Sampling, chain 2" in capsys.readouterr().err) == terminal
+
+
+def test_a_short_run_leaves_no_bar_in_a_notebook(monkeypatch, capsys):
+    monkeypatch.setattr("bugs.fronts.progress._in_notebook", lambda: True)
+    monkeypatch.setattr("bugs.fronts.progress.DELAY", 1e6)
+    with progress_bars("Sampling", 100, n_chains=1) as progress:
+        progress(0, 40)
+        progress(0, 100)
+    assert capsys.readouterr().err == ""
