@@ -66,7 +66,7 @@ def rewrite(graph: Graph, roots: list[Nodes], supports: Supports) -> tuple[Graph
     for _ in range(MAX_ROUNDS):
         now = _Round(graph, Builder(graph), ranges(graph, supports.ranges), supports)
         changed = 0
-        for rule in (_proved_requirements, _powers, _totals, _logarithms):
+        for rule in (_proved_requirements, _powers, _squared_roots, _totals, _logarithms):
             for nodes, replacement in rule(now):
                 now.builder.redirect(nodes, replacement.nodes(now.builder))
                 changed += len(nodes)
@@ -109,6 +109,15 @@ def _powers(now: _Round) -> Replacements:
                 nodes = nodes[~simple]
         nodes = nodes[now.nonnegative(nodes, 0)]
         yield nodes, exp(now.of(nodes, 1) * log(now.of(nodes, 0)))
+
+
+def _squared_roots(now: _Round) -> Replacements:
+    """Distances are often written with a root, and then squared."""
+    nodes = now.graph.having(SQUARE)
+    nodes = nodes[now.graph.op[now.graph.arg(nodes)] == sqrt.code]
+    if len(nodes):
+        nodes = nodes[now.nonnegative(now.graph.arg(nodes), 0) & ~rounding_matters(now.graph)[nodes]]
+        yield nodes, now.of(now.graph.arg(nodes), 0)
 
 
 def _totals(now: _Round) -> Replacements:

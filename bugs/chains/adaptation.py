@@ -11,7 +11,7 @@ from bugs.chains import metric
 from bugs.chains.chain import Chain
 from bugs.native import rows
 from bugs.native.rows import WORK
-from bugs.planner.plan import Plan
+from bugs.planner.plan import GIBBS, HAMILTONIAN, MIXED, Plan
 from bugs.samplers import hamiltonian as hmc
 from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.tape import kernels
@@ -23,7 +23,9 @@ CHUNK = 5e7  # nanoseconds of work between looks at Ctrl-C
 SPARE_WORK = 5e7  # a cheap model is tuned for longer than was asked, up to this much work
 MOST_ITERATIONS = 4000
 WINDOWS = (0.05, 0.1, 0.2, 0.3)
-TRIAL_WORK, MAX_TRIAL_CELLS = 5e6, 100_000
+TRIAL_WORK, MAX_TRIAL_CELLS = 6e6, 100_000
+SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never left to run alone
+
 RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
 COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
@@ -46,6 +48,8 @@ def adapt(chain: Chain, plan: Plan, iterations: int, stop: Event, progress: Call
         pass
     finally:
         chain.memory[plan.setting.learning_rate] = 0
+        if plan.hamiltonian:
+            chain.memory[plan.hamiltonian.tuning[hmc.FALLING]] = 0
         chain.run(plan.redraw())
 
 
@@ -53,13 +57,11 @@ class _Tuner:
     def __init__(self, chain: Chain, plan: Plan, stop: Event, progress: Callable[[float], None]) -> None:
         self.chain, self.memory, self.plan, self.stop, self.progress = chain, chain.memory, plan, stop, progress
         self.done = 0.0
-        self.costs = {False: 0.0, True: 0.0}  # of an iteration of each plan, when it last ran
+        self.costs = {GIBBS: 0.0, HAMILTONIAN: 0.0}  # of an iteration of each plan, when it last ran
 
-    def run(
-        self, use_hamiltonian: bool, count: int, share: float, cells: Cells, keep: int, limit: float = np.inf
-    ) -> Values:
+    def run(self, choice: int, count: int, share: float, cells: Cells, keep: int, limit: float = np.inf) -> Values:
         """Up to `count` iterations within a `limit` of work. Returns about `keep` snapshots of `cells`."""
-        code, cost = self.plan.iteration(use_hamiltonian, cells)
+        code, cost = self.plan.iteration(choice, cells)
         tape = rows.tape(kernels.repeat(TIMES, rows.joined([code, kernels.record(RECORDER, cells)]), cost))
         period = ceil(count / keep)
         snapshots = np.empty((ceil(count / period), len(cells)))
@@ -74,7 +76,7 @@ class _Tuner:
             self.chain.run(tape)
             done, work = done + step, self.memory[WORK] - begun
             self.progress(self.done + share * done / count)
-        self.done, self.costs[use_hamiltonian] = self.done + share, work / done
+        self.done, self.costs[choice] = self.done + share, work / done
         return snapshots[: ceil(done / period)]
 
     def warm_up(self, count: int, share: float, limit: float, cells: Cells | None = None, keep: int = 1) -> Values:
@@ -82,7 +84,7 @@ class _Tuner:
         for rate, part in ((0.2, 0.4), (0.04, 0.6)):
             self.memory[self.plan.setting.learning_rate] = rate
             watched = np.zeros(0, np.int32) if cells is None else cells
-            snapshots = self.run(False, ceil(count * part), share * part, watched, keep, limit * part)
+            snapshots = self.run(GIBBS, ceil(count * part), share * part, watched, keep, limit * part)
         return snapshots
 
     def tune(self, path: Hamiltonian, asked: int) -> None:
@@ -99,6 +101,7 @@ class _Tuner:
         if not tuning[hmc.PATHS]:
             self.refit(path, earlier)
         for share in WINDOWS:
+            tuning[hmc.FALLING] = share == WINDOWS[0]
             snapshots = self.window(path, ceil(share * count), share, path.watched, keep)
             pooled = (
                 np.concatenate([earlier[len(earlier) // 2 :], snapshots]) if len(snapshots) < keep // 2 else snapshots
@@ -111,42 +114,46 @@ class _Tuner:
         tuning[hmc.PATHS], tuning[hmc.DIVERGENCES] = 1, 0
 
     def choose(self, path: Hamiltonian, count: int) -> None:
-        """Run each plan for a while, and keep the one whose slowest node costs the least work per effective draw."""
-        memory, plan, cells = self.memory, self.plan, path.update.cells
-        tracked = np.append(cells[np.unique(np.linspace(0, len(cells) - 1, 200).astype(int))], plan.switches)
+        """Run each plan for a while, and compare the work that its slowest node needs for an effective draw."""
+        memory, plan, costs = self.memory, self.plan, self.costs
+        tracked = np.append(plan.watched, plan.switches)
 
-        def length(use_hamiltonian: bool) -> int:
-            affordable = min(TRIAL_WORK / max(self.costs[use_hamiltonian], 1), MAX_TRIAL_CELLS / len(tracked))
-            return ceil(max(0.1 * count, affordable))
+        def length(choice: int) -> int:
+            return ceil(max(0.1 * count, min(TRIAL_WORK / max(costs[choice], 1), MAX_TRIAL_CELLS / len(tracked))))
 
-        run = self.window(path, length(True), 0.1, tracked, length(True), afresh=False)
-        switched = (np.diff(run[:, len(tracked) - len(plan.switches) :], axis=0) != 0).mean(axis=0)
-        memory[plan.choice] = 1
-        if (switched < 0.02).any():  # a metric suits one mode only, and Gibbs sweeps are the way to the others
-            memory[plan.clock : plan.clock + 2] = 0, 1
+        run = self.window(path, length(HAMILTONIAN), 0.1, tracked, length(HAMILTONIAN), afresh=False)
+        switched = (np.diff(run[:, len(plan.watched) :], axis=0) != 0).mean(axis=0)
+        choice = HAMILTONIAN
+        if plan.has_gibbs and (plan.relaxation or (switched < 0.02).any()):
+            choice = MIXED  # a metric suits one mode only, and Gibbs sweeps are the way to others, or along a wall
         elif plan.has_gibbs and plan.trial:
-            limit = max(TRIAL_WORK, 0.1 * count * self.costs[True])
-            other = self.run(False, length(False), 0.06, tracked, length(False), limit)
-            continuous = [draws[:, : len(tracked) - len(plan.switches)] for draws in (run, other)]
-            times = [time.max() for time in metric.iterations_per_draw(continuous)]
-            hamiltonian, gibbs = (time * (self.costs[which] + RECORDING) for time, which in zip(times, (True, False)))
-            # Users keep their iteration counts, and a short run hides the slowest directions of a slow sampler.
-            caution = 1 + 0.2 * np.log(max(times[1] / times[0], 1)) + 30 * times[1] / len(other)
-            memory[plan.choice] = hamiltonian < caution * gibbs
+            limit = max(TRIAL_WORK, 0.1 * count * costs[HAMILTONIAN])
+            other = self.run(GIBBS, length(GIBBS), 0.06, tracked, length(GIBBS), limit)
+            paths, sweeps = metric.iterations_per_draw([draws[:, : len(plan.watched)] for draws in (run, other)])
+            gain = sweeps.max() * (costs[GIBBS] + RECORDING) / (paths.max() * (costs[HAMILTONIAN] + RECORDING))
+            gain *= 1 + 20 * sweeps.max() / len(other)  # a short run hides the slowest directions of a slow sampler
+            if sweeps.max() < SLOW:
+                choice = HAMILTONIAN if gain > 1 else GIBBS
+            elif gain < 1.5:  # users keep their iteration counts, and the two are slow in different places
+                choice = MIXED
+        memory[plan.choice] = choice
+        if choice == MIXED:
+            memory[plan.clock : plan.clock + 2] = 0, ceil(1.5 * costs[HAMILTONIAN] / costs[GIBBS])
 
     def window(
         self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True
     ) -> Values:
-        tuning, gibbs = self.memory[path.tuning[0] :], self.costs[False]
+        tuning, gibbs = self.memory[path.tuning[0] :], self.costs[GIBBS]
         tuning[hmc.TUNED] *= not afresh
         # Users keep their iteration counts, so an iteration may not cost more than one of JAGS's: about ten sweeps.
         tuning[hmc.MAX_STEPS] = np.clip(10 * gibbs / tuning[hmc.STEP_COST], 10, 200) if gibbs else 60
+        tuning[hmc.MAX_STEPS] = min(tuning[hmc.MAX_STEPS], 10 + hmc.LONGEST_PATH / tuning[hmc.STEP_COST])
         stepping = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS]) * tuning[hmc.STEP_COST]
         fixed = tuning[hmc.PATH_COST] + RECORDING + sum(update.cost for update in self.plan.others)
         tuning[hmc.ACCEPTANCE] = 0.76 + 0.2 * fixed / (fixed + stepping)  # where steps are cheap, waste fewer paths
         period = ceil(gibbs / (COVERING_SHARE * (stepping + fixed))) or 1
         self.memory[self.plan.clock : self.plan.clock + 2] = period - 1, period
-        return self.run(True, count, share, cells, keep)
+        return self.run(HAMILTONIAN, count, share, cells, keep)
 
     def refit(self, path: Hamiltonian, snapshots: Values) -> None:
         memory, tuning = self.memory, self.memory[path.tuning[0] :]
@@ -154,11 +161,13 @@ class _Tuner:
             (nodes,) = self.replay(path, snapshots, [path.enter], path.standardised)
             memory[path.observations] = metric.fit_observations(*nodes.swapaxes(0, 1))
         points, slopes = self.replay(path, snapshots, [path.enter, path.differentiate], path.position, path.slopes)
+        if len(snapshots) < 10:
+            points, slopes = self.probe(path, points[-1])
         usable = (abs(points) + abs(slopes) < 1e100).all(axis=1)  # their squares must not overflow
         memory[path.seen] = np.nan
         if not usable.any():
             return
-        most = len(path.variances) if usable.sum() >= 10 else 0
+        most = len(path.variances) if min(usable.sum(), len(snapshots)) >= 10 else 0
         fitted = metric.fit_metric(points[usable], slopes[usable], most, path.gradient_cost + 0.6 * len(path.position))
         rank = len(fitted.variances)
         memory[path.scales], memory[path.directions[:rank]] = fitted.scales, fitted.directions
@@ -168,6 +177,16 @@ class _Tuner:
         tuning[hmc.STEP_COST] = (
             path.gradient_cost + 10 + (0.6 + rank * metric.DIRECTION_COST) * len(path.position) + 6 * rank
         )
+
+    def probe(self, path: Hamiltonian, point: Values) -> tuple[Values, Values]:
+        """With too few draws, the curvature near one of them has to do."""
+        points = point + 1e-4 * np.random.Generator(self.chain.generator).standard_normal((8, len(point)))
+        slopes = np.empty_like(points)
+        for near, slope in zip(points, slopes):
+            self.memory[path.position] = near
+            rows.execute(self.memory, path.differentiate)
+            slope[:] = self.memory[path.slopes]
+        return points, slopes
 
     def replay(self, path: Hamiltonian, snapshots: Values, tapes: list[rows.Code], *wanted: Cells) -> list[Values]:
         """What some tapes compute at each of the snapshots."""

@@ -9,7 +9,7 @@ from bugs.chains.chain import Chain
 from bugs.graph.dag import Dag
 from bugs.graph.lanes import block_name
 from bugs.graph.posterior import Posterior
-from bugs.planner.plan import Plan
+from bugs.planner.plan import HAMILTONIAN, Plan
 from bugs.samplers import hamiltonian as hmc
 from bugs.tape.layout import Cells
 
@@ -39,13 +39,14 @@ def node_names(dag: Dag, cells: Cells) -> list[str]:
 
 def updaters(posterior: Posterior, plan: Plan, chains: list[Chain]) -> list[Updater]:
     chosen = [bool(chain.memory[plan.choice]) or not plan.has_gibbs for chain in chains]
+    mostly_paths = all(chain.memory[plan.choice] == HAMILTONIAN for chain in chains)
     groups: dict[tuple[str, str, bool], list[Cells]] = {}
     if plan.hamiltonian:
         update, tried = plan.hamiltonian.update, chains[0].memory[plan.hamiltonian.tuning[hmc.PATHS]]
         verdict = "" if any(chosen) else "; in trials the Gibbs sweep did better" if tried else "; it needs adaptation"
         groups[update.sampler, update.reason + verdict, any(chosen)] = [update.cells]
     for update in (*plan.summed, *plan.others, *plan.smooth):
-        occasional = "; run now and then, beside the Hamiltonian update" * (all(chosen) and update in plan.smooth)
+        occasional = "; run now and then, beside the Hamiltonian update" * (mostly_paths and update in plan.smooth)
         groups.setdefault((update.sampler, update.reason + occasional, True), []).append(update.cells)
     for sampler, reason, cells in (
         ("substitution", "a sum determines them", posterior.constraints.determined),

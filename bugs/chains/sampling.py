@@ -43,10 +43,10 @@ class Sampling:
                 [kernels.every(self.clock, lowered.stages[0]) if thinned else lowered.stages[0], *records]
             )
             self.widths, cost = [len(root) for root in roots], lowered.costs[0]
-        self.tapes: dict[bool, rows.Code] = {}
+        self.tapes: dict[int, rows.Code] = {}
         for chain in chains:
             chain.memory = layout.memory(chain.memory[:known])
-            if (choice := bool(chain.memory[plan.choice])) not in self.tapes:
+            if (choice := int(chain.memory[plan.choice])) not in self.tapes:
                 code, fixed = plan.iteration(choice, reads)
                 self.tapes[choice] = rows.tape(kernels.repeat(TIMES, rows.joined([code, recording]), fixed + cost))
         self.per_round, self.done = 1, 0
@@ -80,7 +80,7 @@ class Sampling:
 
     def _run(self, index: int) -> None:
         chain = self.chains[index]
-        chain.run(self.tapes[bool(chain.memory[self.plan.choice])])
+        chain.run(self.tapes[int(chain.memory[self.plan.choice])])
 
     def _traces(self, iteration: int, count: int) -> dict[Monitor, np.ndarray]:
         shapes = {

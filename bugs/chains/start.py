@@ -67,10 +67,14 @@ class Starter:
 
     def _try(self, given: Values, chain: Chain, spread: float, cap: float) -> tuple[Values, tuple[int, float]]:
         """A guess, with minus its number of impossible terms and the sum of the others."""
-        state, (lower, upper, _) = given.copy(), self.posterior.supports.ranges
+        state, (lower, upper, whole) = given.copy(), self.posterior.supports.ranges
         state[SPREAD], state[CAP] = spread, cap
         state[self._cells] = self._guess(state, chain.generator)[0]
-        state = np.clip(np.nan_to_num(state, nan=1.0, posinf=1.0, neginf=-1.0), lower, upper)
+        state = np.nan_to_num(state, nan=1.0, posinf=1.0, neginf=-1.0)
+        inset = (
+            np.minimum(upper - lower, 1) * np.random.Generator(chain.generator).uniform(0.01, 0.2, self.size) * ~whole
+        )
+        state = np.where(state < lower, lower + inset, np.where(state > upper, upper - inset, state))
         with np.errstate(all="ignore"):
             terms = self._terms(state)[0] * self.posterior.density.weights
             return state, (-int(np.sum(~np.isfinite(terms))), terms[np.isfinite(terms)].sum())

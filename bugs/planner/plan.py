@@ -26,7 +26,10 @@ from bugs.tape import kernels
 from bugs.tape.layout import Cells, Layout
 
 MAX_BLOCK = 12  # the longest vector that is drawn as one normal block
+GIBBS, HAMILTONIAN, MIXED = range(3)  # what runs every iteration; in a mix, sweeps, and a path now and then
+
 FALLBACK_PERIOD = 40
+MAX_WATCHED = 100
 HUGE = 1_000_000  # nodes; beyond this the Hamiltonian plan stands alone, to save time and memory
 
 
@@ -41,18 +44,23 @@ class Plan:
     hamiltonian: Hamiltonian | None
     relaxation: Relaxation | None  # constraints that `summed` and the Hamiltonian update ignore
     switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
-    choice: int  # the cell that is 1 once a chain has chosen the Hamiltonian plan
-    clock: int  # and the two cells that time the Gibbs sweeps within that plan
+    watched: Cells  # by which the plans are compared: small variables, and a sample of the others
+    choice: int  # the cell that holds a chain's choice
+    clock: int  # and the two cells that time whichever update does not run every iteration
     trial: bool
 
     @property
     def has_gibbs(self) -> bool:
         return bool(self.smooth or not self.hamiltonian)
 
-    def iteration(self, use_hamiltonian: bool, reads: Cells) -> tuple[Code, float]:
+    def iteration(self, choice: int, reads: Cells) -> tuple[Code, float]:
         """The rows of one iteration, after which the cells that it `reads` are current; and their fixed cost."""
-        if not (use_hamiltonian and self.hamiltonian):
-            return _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
+        if choice != HAMILTONIAN or not self.hamiltonian:
+            code, cost = _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
+            if choice == MIXED and self.hamiltonian:
+                path = self._guarded([self.hamiltonian.update, *(self.summed if self.relaxation else [])])
+                code = rows.joined([kernels.every(self.clock, *_in_turn(path)), code])
+            return code, cost
         # Summed-out nodes must be redrawn before anything reads them (van Dyk and Park 2008).
         redraw = self.others or self.relaxation or any(np.isin(update.cells, reads).any() for update in self.summed)
         code, cost = _in_turn(
@@ -106,9 +114,15 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
     except TooLarge:
         covering = []
     trial = "trial" not in without
-    return Plan(
-        setting, marginal.redraws, others, covering, path, marginal.relaxation, marginal.switches, choice, clock, trial
-    )
+    watched = _watched(posterior, smooth.continuous().cells())
+    redraws, relaxation, switches = marginal.redraws, marginal.relaxation, marginal.switches
+    return Plan(setting, redraws, others, covering, path, relaxation, switches, watched, choice, clock, trial)
+
+
+def _watched(posterior: Posterior, cells: Cells) -> Cells:
+    variables = [np.intersect1d(nodes.cells, cells) for nodes in posterior.latents()]
+    sample = flat(own[:: len(own) // 8 + 1] for own in sorted(variables, key=len))
+    return sample[:MAX_WATCHED]
 
 
 def _now_and_then(update: Update, layout: Layout) -> Update:

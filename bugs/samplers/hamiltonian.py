@@ -34,14 +34,15 @@ PATH = fields(
     "size padded watch_count learning_rate tuning scales variances directions kept position scratch log_density",
     "watched slopes prepare enter differentiate finish leave",
 )
-STEP, LENGTH, MAX_STEPS, RANK, ACCEPTANCE, STEP_COST, PATH_COST = range(7)  # of `tuning`: settings,
-TUNED, PATHS, DIVERGENCES, LOG_DENSITY, TUNING_SIZE = range(7, 12)  # then running values
+STEP, LENGTH, MAX_STEPS, RANK, ACCEPTANCE, STEP_COST, PATH_COST, FALLING = range(8)  # of `tuning`: settings,
+TUNED, PATHS, DIVERGENCES, LOG_DENSITY, TUNING_SIZE = range(8, 13)  # then running values
 MOMENTUM, VELOCITY, FORCE, FIRST, LAST, SCRATCH_VECTORS = 0, 1, 2, 3, 7, 11  # FIRST and LAST are whole points
 KEPT_WELL, TOO_COARSE, OUTSIDE = range(3)
 
 TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer steps
 REFINEMENT, MAX_REFINEMENTS = 3, 4
 MAX_REFINED_STEPS = 1500
+LONGEST_PATH = 2e8  # nanoseconds, so that Ctrl-C is seen in time
 MAX_RANK = 160
 MAX_METRIC_CELLS = 2_000_000
 
@@ -82,7 +83,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     size, padded = len(position), aligned(len(position))
     rank = min(size, MAX_RANK, MAX_METRIC_CELLS // padded)
     start = np.zeros(TUNING_SIZE)
-    start[[STEP, LENGTH, MAX_STEPS, STEP_COST]] = 0.1, 1.0, 20, lowered.costs[1]
+    start[[STEP, LENGTH, MAX_STEPS, STEP_COST]] = 0.1, 1.0, 20, lowered.costs[1] + 10
     start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 3 * size + 70
     tuning, scales, variances = (
         layout.keep(start),
@@ -157,7 +158,8 @@ def _path(memory: Floats, row: Ints) -> None:
         )
         tuning[STEP] = min(max(tuning[STEP], 1e-9), 2.0 * tuning[LENGTH])
     finer = 1
-    while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < MAX_REFINED_STEPS:
+    most = min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
+    while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < most:
         finer *= REFINEMENT
         outcome, error = _follow(memory, row, FIRST, count * finer, step / finer, energy)
     accepted = outcome == KEPT_WELL and error < random.exponential(memory)
@@ -228,6 +230,8 @@ def _follow(memory: Floats, row: Ints, origin: int, count: int, step: float, ene
     run(memory, field(row, PATH.finish))
     kinetic, log_density = 0.5 * _dot(momentum, velocity, padded), memory[row[PATH.log_density]]
     error = kinetic - log_density - energy
+    if tuning[FALLING] and -inf < error < 0.0:  # early in adaptation, on the way in from a distant start
+        return KEPT_WELL, 0.0 if error < -TOLERANCE else error
     if abs(error) < TOLERANCE:
         return KEPT_WELL, error
     return OUTSIDE if log_density == -inf and kinetic < wild else TOO_COARSE, inf
