@@ -124,7 +124,7 @@ def _sort_by_role(
     for nodes in stochastics:
         entry = nodes.distribution
         integrable = nodes.censored and entry.truncatable and entry.proper and "censoring" not in without
-        if nodes.observed or (informs(nodes) and not integrable):
+        if nodes.observed or nodes.ordered or (informs(nodes) and not integrable):
             factors.append(nodes)
             continue
         has_children = (needed[nodes.value] & (nodes.cells >= 0)).reshape(nodes.count, -1).any(axis=1)

@@ -112,7 +112,8 @@ class Stochastics:
         def spread(value: Expr) -> Expr:
             return Expr(value.nodes(builder), builder).broadcast_to((self.count, *value.shape[1:]))
 
-        lower, upper = (None if limit is None else spread(limit) for limit in self._limits(builder))
+        limits = (self if self.observed else self._acyclic())._limits(builder)
+        lower, upper = (None if limit is None else spread(limit) for limit in limits)
         if not self.distribution.truncatable:
             lower = upper = None
         return self.distribution.draw_between(lower, upper, *map(spread, self.arguments(builder)))

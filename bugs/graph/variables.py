@@ -266,7 +266,7 @@ class Variables:
             offsets = locate(relation.target, fit, spelt, lanes)
             array.pieces.append(Piece(relation, lanes, np.broadcast_to(offsets, (lanes.count, *offsets.shape[1:]))))
         self._claim(array)
-        if targets and np.isnan(values).any():
+        if targets and (given is None or np.isnan(values).any()):
             array.nodes = self.builder.placeholders(len(values))
         return array
 

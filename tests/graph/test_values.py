@@ -16,6 +16,7 @@ CASES = {
         [1, 5, 2],
     ),
     "data of length 0": ("for (i in 1:length(y)) { y[i] ~ dnorm(0, 1) }  x <- length(y)", {"y": np.zeros(0)}, [0]),
+    "a vector of length 0": ("data { e <- rep(1, 0) } model { x <- length(e) }", {}, [0]),
     "an unused declaration": ("var a[3], x; model { x <- 2 }", {}, [2]),
     "a declared length in its own loop": ("var x[2]; model { for (i in 1:length(x)) { x[i] <- i } }", {}, [1, 2]),
     "dim keeps extents of 1": ("x <- dim(M[1, ])", {"M": M}, [1, 3]),
@@ -97,6 +98,11 @@ def test_winbugs_orders_nodes_by_mutual_bounds(prior):
     code = f"a[1] ~ {prior}(0, a[2])  a[2] ~ {prior}(a[1], a[3])  a[3] ~ {prior}(a[2], 10)"
     a = draws(started(code, dialect="winbugs"), "a", 5000)
     np.testing.assert_allclose(a.mean(axis=0), [2.5, 5, 7.5], atol=0.25)
+
+
+def test_winbugs_orders_counts():
+    code = "a[1] ~ dbern(0.5) I(, a[2])  a[2] ~ dbern(0.5) I(a[1], )"
+    np.testing.assert_allclose(draws(started(code, dialect="winbugs"), "a", 4000).mean(0), [1 / 3, 2 / 3], atol=0.04)
 
 
 def test_winbugs_allows_counts_that_are_not_whole():
