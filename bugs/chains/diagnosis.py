@@ -23,9 +23,7 @@ def check_given(posterior: Posterior, given: Values) -> Values:
         given = np.where(
             (given == edge) & ~whole & (np.minimum(abs(lower - edge), abs(upper - edge)) < 1e-15), inside, given
         )
-    wrong = (
-        (given < lower) | (given > upper) | np.isinf(given) | (whole & (given > np.floor(given)))
-    ) & posterior.free
+    wrong = ((given < lower) | (given > upper) | np.isinf(given) | (whole & (given > np.floor(given)))) & posterior.free
     for nodes in posterior.latents():
         cells, position, entry = nodes.cells, nodes.relation.target.position, nodes.distribution
         if (bad := wrong[cells] & (cells >= 0)).any():
@@ -86,6 +84,8 @@ def _explain(
         hint = "no initial value can help; look for data on the edge of the support, such as an exact 0 or 1"
     elif hopeless or not parents:
         hint = "no initial value can help; check the data against the distribution"
+        if nodes.distribution.name == "dinterval":
+            hint += ": dinterval counts the cuts below t, and a censored t must be NA"
     elif started:
         hint = f"it depends on the initial values of {', '.join(started[:4])}; correct them, or leave them out"
     else:

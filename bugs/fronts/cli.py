@@ -52,7 +52,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             if error.message.startswith("Got unexpected extra argument"):
-                error.message += ". An option takes one value, as in: --data a.csv --data b.csv --monitor mu,tau"
+                advice = "An option takes one value, as in: --data a.csv --data b.csv --monitor mu,tau"
+                raise click.UsageError(f"{error.message}. {advice}", error.ctx) from None
             raise
         except BugsError as error:
             console.report(error)
