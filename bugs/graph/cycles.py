@@ -48,7 +48,7 @@ def check_observed_cycles(variables: Variables) -> None:
     for name in circling:
         for piece in variables.arrays[name].pieces:
             bundles = _bundles(builder, variables, piece, cells)
-            builder.redirect(cells[name][piece.offsets.reshape(len(bundles), -1)], bundles[:, None])
+            builder.redirect(cells[name][piece.offsets.reshape(len(bundles), piece.offsets[0].size)], bundles[:, None])
     try:
         builder.finish(*cells.values(), flatten=False)
     except Cycle as cycle:

@@ -396,4 +396,4 @@ def fitted(array: Array, piece: Piece, shape: tuple[int, ...]) -> Offsets:
             label=piece.lanes.label(0),
             hint=hint,
         )
-    return piece.offsets.reshape(-1, *shape)
+    return piece.offsets.reshape(len(piece.offsets), *shape)

@@ -96,8 +96,8 @@ def test_winbugs_multiplies_the_densities_of_an_observed_cycle():
 @pytest.mark.parametrize("prior", ["dunif(0, 10) I", "dunif(0, 10) C", "dflat() T"])
 def test_winbugs_orders_nodes_by_mutual_bounds(prior):
     code = f"a[1] ~ {prior}(0, a[2])  a[2] ~ {prior}(a[1], a[3])  a[3] ~ {prior}(a[2], 10)"
-    a = draws(started(code, dialect="winbugs"), "a", 5000)
-    np.testing.assert_allclose(a.mean(axis=0), [2.5, 5, 7.5], atol=0.25)
+    a = draws(started(code, dialect="winbugs"), "a", 50_000)
+    np.testing.assert_allclose(a.mean(axis=0), [2.5, 5, 7.5], atol=0.15)
 
 
 def test_winbugs_orders_counts():
