@@ -54,7 +54,10 @@ SWEEP = {
         thrice("x ~ dbin(0.4, 5)", "y[i] ~ dnorm(x, 0.5)"),
         thrice("x ~ dpois(3) T(2, 6)", "y[i] ~ dbin(0.5, x)"),
     ],
-    "forward filtering, backward sampling": [thrice(CHAIN, "y[i] ~ dnorm(c[x[i]], 0.5)")],
+    "forward filtering, backward sampling": [
+        thrice(CHAIN, "y[i] ~ dnorm(c[x[i]], 0.5)"),
+        "x[1] ~ dbin(0.5, 9)  x[2] ~ dbern(x[1] == 4)  x[3] ~ dbin(0.5 - 0.49 * x[2], 9)  y ~ dnorm(x[3], 0.02)",
+    ],
     "integrated out": [
         thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))"),
         thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),

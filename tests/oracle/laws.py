@@ -60,6 +60,15 @@ class Scalar(Law):
         return [through - atom * rng.random(len(through))]
 
 
+class NegativeBinomial(Scalar):
+    def draw(self, rng, n):
+        """By mixing, because SciPy's quantile can take hours where p is tiny."""
+        if self.bounds:
+            return super().draw(rng, n)
+        r, p = self.shapes
+        return Scalar(stats.poisson, rng.gamma(r, size=n) * (1 - p) / p).draw(rng, n)
+
+
 class Categorical(Law):
     whole = True
 
@@ -217,7 +226,7 @@ LAWS = {
     "dbern": lambda p: Scalar(stats.binom, 1, p),
     "dbin": lambda p, n: Scalar(stats.binom, n, p),
     "dpois": lambda mean: Scalar(stats.poisson, mean),
-    "dnegbin": lambda p, r: Scalar(stats.nbinom, r, p),
+    "dnegbin": lambda p, r: NegativeBinomial(stats.nbinom, r, p),
     "dcat": Categorical,
     "dmulti": Multinomial,
     "ddirch": Dirichlet,
