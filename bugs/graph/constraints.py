@@ -4,7 +4,6 @@ An observed sum, a multinomial's total or a partly observed simplex determines o
 a function of the others and keeps its density. Effects that sum to zero become free effects less their mean.
 """
 
-import warnings
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, Graph, Nodes, Values
 from bugs.algebra.primitives import square
 from bugs.algebra.ranges import Ranges
-from bugs.errors import BugsError, BugsWarning
+from bugs.errors import BugsError
 from bugs.graph.dag import Dag
 from bugs.graph.stochastics import Stochastics, expression
 
@@ -91,17 +90,7 @@ def find_constraints(dag: Dag, factors: list[Stochastics], supports: Ranges) -> 
     if not determined:
         return Constraints(centred=centred)
     graph, (solved,) = Builder(graph).finish(np.concatenate(formulas))
-    cells, sums = np.concatenate(determined), _flattened(graph, solved)
-    # The corner of a table gains whenever any free cell does, so small totals there can block all the moves.
-    gains = np.bincount(sums.owner, sums.weights > 0, len(cells))
-    if (supports.whole[cells] & (room[cells] >= 1) & (gains > np.maximum(room[cells], 3))).any():
-        warnings.warn(
-            f"{sources[-1].relation.target.position}: the counts in these sums are so sparse that a chain may not "
-            "reach every table that has their totals; compare several chains",
-            BugsWarning,
-            stacklevel=1,
-        )
-    return Constraints(graph, cells, solved, centred)
+    return Constraints(graph, np.concatenate(determined), solved, centred)
 
 
 class _Sums(NamedTuple):

@@ -167,7 +167,9 @@ class _Announcer(event.Listener):
     def on_start(self, happening: Any) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("bugs."):
             self.said = True
-            log.warning("Compiling kernels. This happens once: later runs load them from the cache.")
+            log.warning(
+                "Compiling the kernels that this run is the first to need. Later runs load them from the cache."
+            )
 
     def on_end(self, happening: Any) -> None:
         pass

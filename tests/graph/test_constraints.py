@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bugs.errors import BugsError, BugsWarning
-from tests.graph.running import compiled, draws, started
+from bugs.errors import BugsError
+from tests.graph.running import draws, started
 
 TABLES = {
     "Poisson cells": """for (i in 1:3) { for (j in 1:3) { x[i, j] ~ dpois(1) }
@@ -22,11 +22,6 @@ def test_a_table_with_known_margins_is_hypergeometric(table, r, c):
     assert (x.sum(axis=2) == r).all()
     assert (x.sum(axis=1) == c).all()
     np.testing.assert_allclose(x.mean(axis=0), np.outer(r, c) / 9, atol=0.08)
-
-
-def test_a_sparse_table_warns():
-    with pytest.warns(BugsWarning, match="may not reach every table"):
-        compiled(TABLES["Poisson cells"], r=[1, 1, 1], c=[1, 1, 1])
 
 
 def test_margins_that_disagree():
