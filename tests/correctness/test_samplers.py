@@ -58,6 +58,11 @@ SWEEP = {
         thrice(CHAIN, "y[i] ~ dnorm(c[x[i]], 0.5)"),
         "x[1] ~ dbin(0.5, 9)  x[2] ~ dbern(x[1] == 4)  x[3] ~ dbin(0.5 - 0.49 * x[2], 9)  y ~ dnorm(x[3], 0.02)",
     ],
+    "count series": [
+        thrice("x ~ dpois(6)", "y[i] ~ dbin(0.4, x)"),
+        thrice("x ~ dpois(5000)", "y[i] ~ dbin(0.2, x + i)"),
+        "x ~ dpois(3) T(2,)  y ~ dbin(0.5, x)",
+    ],
     "integrated out": [
         thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))"),
         thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),
@@ -83,7 +88,9 @@ SWEEP = {
         thrice(SIMPLEX, "w[i] <- x[i] * a[i]", "y[i] ~ dcat(w)"),
         thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x + R)"),
         thrice(WISHART, "y[i,1:3] ~ dmt(c, x, 4)"),
-        thrice("x ~ dpois(6)", "y[i] ~ dbin(0.4, x)"),
+        thrice("x ~ dpois(6)", "y[i] ~ dbin(0.4, 2 * x)"),
+        thrice("x ~ dpois(6)", "y[i] ~ dbin(1 / (2 + x), x)"),
+        thrice("x ~ dpois(6)", "y[i] ~ dpois(x)"),
         thrice(
             "", "x[i] ~ dgamma(2, 1)", "y[i] ~ dinterval(x[i], 1.5)", "z[i] ~ dt(x[i], 1, 4)", "w[i] ~ dt(z[i], 1, 4)"
         ),
@@ -101,6 +108,10 @@ SMOOTH = {
     "random interval": thrice(GAMMA, "d[i] ~ dunif(0, x)", "y[i] ~ dnorm(d[i], 0.5)"),
     "simplex": thrice(SIMPLEX, "y[i] ~ dnorm(3 * x[i], 1)"),
     "matrix": thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)"),
+    "collapsed counts": thrice(f"{BETA}  m ~ dgamma(4, 1)  n ~ dpois(m)", "y[i] ~ dbin(x, n)"),
+    "collapsed rates": thrice(f"{GAMMA}  b ~ dgamma(4, 2)", "u[i] ~ dgamma(1 + x, b)", "y[i] ~ dpois(u[i] * a[i])"),
+    "collapsed chances": thrice(GAMMA, "u[i] ~ dbeta(1 + x, 2)", "y[i] ~ dbin(u[i], 5)"),
+    "collapsed beside labels": thrice(GAMMA, "u[i] ~ dgamma(2, x)", "z[i] ~ dbern(0.7)", "y[i] ~ dpois(u[i] * z[i])"),
     "summed mixture": thrice(f"{BETA}  m ~ dnorm(2, 1)", "z[i] ~ dbern(x)", "y[i] ~ dnorm(m * z[i], 2)"),
     "summed chain": thrice(f"{CHAIN}  m ~ dnorm(1, 1)", "y[i] ~ dnorm(m * c[x[i]], 1)"),
     "summed beside a count": "x ~ dnorm(0, 1)  z ~ dbin(ilogit(x), 8)  n ~ dpois(5)  y ~ dnorm(n + z - 2 * x, 2)",
