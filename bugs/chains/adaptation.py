@@ -25,7 +25,7 @@ MOST_ITERATIONS = 4000
 WINDOWS = (0.05, 0.1, 0.2, 0.3)
 TRIAL_WORK, MAX_TRIAL_CELLS = 6e6, 100_000
 SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never left to run alone
-
+UNNOTICED = 2e4  # work in an iteration that is lost in the start-up time of a typical run
 RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
 COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
@@ -123,9 +123,11 @@ class _Tuner:
 
         run = self.window(path, length(HAMILTONIAN), 0.1, tracked, length(HAMILTONIAN), afresh=False)
         switched = (np.diff(run[:, len(plan.watched) :], axis=0) != 0).mean(axis=0)
-        choice = HAMILTONIAN
-        if plan.has_gibbs and (plan.relaxation or (switched < 0.02).any()):
-            choice = MIXED  # a metric suits one mode only, and Gibbs sweeps are the way to others, or along a wall
+        choice, path_share = HAMILTONIAN, 0.4
+        if plan.has_gibbs and (plan.relaxation or (switched < 0.1).any()):
+            # A metric suits one mode only, and Gibbs sweeps are the way to the others, or along a constraint.
+            choice, path_share = MIXED, 0.1
+            self.find_modes(path, count)
         elif plan.has_gibbs and plan.trial:
             limit = max(TRIAL_WORK, 0.1 * count * costs[HAMILTONIAN])
             other = self.run(GIBBS, length(GIBBS), 0.06, tracked, length(GIBBS), limit)
@@ -138,22 +140,38 @@ class _Tuner:
                 choice = MIXED
         memory[plan.choice] = choice
         if choice == MIXED:
-            memory[plan.clock : plan.clock + 2] = 0, ceil(1.5 * costs[HAMILTONIAN] / costs[GIBBS])
+            memory[plan.clock : plan.clock + 2] = 0, ceil((1 / path_share - 1) * costs[HAMILTONIAN] / costs[GIBBS])
+
+    def find_modes(self, path: Hamiltonian, count: int) -> None:
+        if jumps := self.plan.jumps:
+            cells, size = np.append(path.watched, self.plan.switches), len(path.watched)
+            sweeps = ceil(max(0.1 * count, min(SPARE_WORK / self.costs[GIBBS], 20_000)))
+            draws = self.run(GIBBS, sweeps, 0.06, cells, min(1000, MAX_SNAPSHOT_CELLS // size + 1))
+            (points,) = self.replay(path, draws[:, :size], [path.enter], path.position)
+            jumps.fit(self.memory, points, draws[:, size:])
 
     def window(
         self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True
     ) -> Values:
         tuning, gibbs = self.memory[path.tuning[0] :], self.costs[GIBBS]
         tuning[hmc.TUNED] *= not afresh
-        # Users keep their iteration counts, so an iteration may not cost more than one of JAGS's: about ten sweeps.
-        tuning[hmc.MAX_STEPS] = np.clip(10 * gibbs / tuning[hmc.STEP_COST], 10, 200) if gibbs else 60
-        tuning[hmc.MAX_STEPS] = min(tuning[hmc.MAX_STEPS], 10 + hmc.LONGEST_PATH / tuning[hmc.STEP_COST])
+        affordable = self.affordable() / tuning[hmc.STEP_COST] if gibbs else 60
+        tuning[hmc.MAX_STEPS] = max(10, min(affordable, 200, hmc.LONGEST_PATH / tuning[hmc.STEP_COST]))
         stepping = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS]) * tuning[hmc.STEP_COST]
         fixed = tuning[hmc.PATH_COST] + RECORDING + sum(update.cost for update in self.plan.others)
         tuning[hmc.ACCEPTANCE] = 0.76 + 0.2 * fixed / (fixed + stepping)  # where steps are cheap, waste fewer paths
         period = ceil(gibbs / (COVERING_SHARE * (stepping + fixed))) or 1
         self.memory[self.plan.clock : self.plan.clock + 2] = period - 1, period
         return self.run(HAMILTONIAN, count, share, cells, keep)
+
+    def affordable(self) -> float:
+        """Users keep their iteration counts, so a path may not cost more than an iteration of JAGS.
+
+        That is over ten times a sweep's exact draws, but only three times its slices where JAGS uses Metropolis.
+        """
+        exact = self.plan.iteration(GIBBS, self.plan.watched)[1]
+        sliced = max(self.costs[GIBBS] - exact, 0)
+        return 10 * exact + min(10 * sliced, 3 * sliced + UNNOTICED)
 
     def refit(self, path: Hamiltonian, snapshots: Values) -> None:
         memory, tuning = self.memory, self.memory[path.tuning[0] :]

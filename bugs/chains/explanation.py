@@ -45,7 +45,8 @@ def updaters(posterior: Posterior, plan: Plan, chains: list[Chain]) -> list[Upda
         update, tried = plan.hamiltonian.update, chains[0].memory[plan.hamiltonian.tuning[hmc.PATHS]]
         verdict = "" if any(chosen) else "; in trials the Gibbs sweep did better" if tried else "; it needs adaptation"
         groups[update.sampler, update.reason + verdict, any(chosen)] = [update.cells]
-    for update in (*plan.summed, *plan.others, *plan.smooth):
+    jumping = [plan.jumps.update] if plan.jumps and any(chain.memory[plan.jumps.count] for chain in chains) else []
+    for update in (*jumping, *plan.summed, *plan.others, *plan.smooth):
         occasional = "; run now and then, beside the Hamiltonian update" * (mostly_paths and update in plan.smooth)
         groups.setdefault((update.sampler, update.reason + occasional, True), []).append(update.cells)
     for sampler, reason, cells in (

@@ -71,11 +71,10 @@ class Starter:
         state[SPREAD], state[CAP] = spread, cap
         state[self._cells] = self._guess(state, chain.generator)[0]
         state = np.nan_to_num(state, nan=1.0, posinf=1.0, neginf=-1.0)
-        inset = (
-            np.minimum(upper - lower, 1) * np.random.Generator(chain.generator).uniform(0.01, 0.2, self.size) * ~whole
-        )
-        state = np.where(state < lower, lower + inset, np.where(state > upper, upper - inset, state))
+        inset = np.random.Generator(chain.generator).uniform(0.01, 0.2, self.size) * ~whole
         with np.errstate(all="ignore"):
+            inset *= np.minimum(upper - lower, 1)  # nodes that all sat on one bound could pin each other there
+            state = np.where(state < lower, lower + inset, np.where(state > upper, upper - inset, state))
             terms = self._terms(state)[0] * self.posterior.density.weights
             return state, (-int(np.sum(~np.isfinite(terms))), terms[np.isfinite(terms)].sum())
 

@@ -105,6 +105,11 @@ class _ForgivingCache(FunctionCache):
             except (EOFError, pickle.UnpicklingError, ImportError):  # the last: a user's module has moved
                 self.flush()
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first load its whole compiler, a third of our start-up. Code that never allocates needs none."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
 
 def _build(decorator: Any, template: Any, label: str, bound: dict[str, Any]) -> Any:
     function = FunctionType(template.__code__, {**template.__globals__, **bound}, template.__name__)

@@ -20,6 +20,7 @@ from bugs.planner.sweep import Sites, gibbs_sweep
 from bugs.samplers import lattice
 from bugs.samplers.coordinates import Continuous, find_coordinates
 from bugs.samplers.hamiltonian import Hamiltonian, hamiltonian
+from bugs.samplers.jumps import Jumps, jumps
 from bugs.samplers.relaxation import Relaxation
 from bugs.samplers.update import Setting, Update
 from bugs.tape import kernels
@@ -44,6 +45,7 @@ class Plan:
     hamiltonian: Hamiltonian | None
     relaxation: Relaxation | None  # constraints that `summed` and the Hamiltonian update ignore
     switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
+    jumps: Jumps | None  # between those modes
     watched: Cells  # by which the plans are compared: small variables, and a sample of the others
     choice: int  # the cell that holds a chain's choice
     clock: int  # and the two cells that time whichever update does not run every iteration
@@ -59,7 +61,8 @@ class Plan:
             code, cost = _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
             if choice == MIXED and self.hamiltonian:
                 path = self._guarded([self.hamiltonian.update, *(self.summed if self.relaxation else [])])
-                code = rows.joined([kernels.every(self.clock, *_in_turn(path)), code])
+                jump, extra = _in_turn([self.jumps.update] if self.jumps else [])
+                code, cost = rows.joined([kernels.every(self.clock, *_in_turn(path)), jump, code]), cost + extra
             return code, cost
         # Summed-out nodes must be redrawn before anything reads them (van Dyk and Park 2008).
         redraw = self.others or self.relaxation or any(np.isin(update.cells, reads).any() for update in self.summed)
@@ -116,7 +119,8 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
     trial = "trial" not in without
     watched = _watched(posterior, smooth.continuous().cells())
     redraws, relaxation, switches = marginal.redraws, marginal.relaxation, marginal.switches
-    return Plan(setting, redraws, others, covering, path, relaxation, switches, watched, choice, clock, trial)
+    between = jumps(path, setting) if path and len(switches) and not relaxation else None
+    return Plan(setting, redraws, others, covering, path, relaxation, switches, between, watched, choice, clock, trial)
 
 
 def _watched(posterior: Posterior, cells: Cells) -> Cells:

@@ -62,6 +62,9 @@ class Hamiltonian:
     gradient_cost: float
     enter: Code  # fills `position` and `standardised` from the state
     differentiate: Code  # then fills `slopes`
+    finish: Code  # then `log_density`
+    leave: Code  # then writes the state
+    log_density: int
     position: Cells
     standardised: Cells
     slopes: Cells
@@ -77,6 +80,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     lowered = lower(graph, [total, values, slopes], layout, moving, moving & ~graph.ancestors(graph.mask(slopes)))
     inverse = lower(coordinates.inverse, [coordinates.coordinates, coordinates.standardised], layout)
     enter = rows.tape(*inverse.stages, kernels.copy(inverse.cells[coordinates.coordinates], position))
+    finish, leave = rows.tape(lowered.stages[2]), rows.tape(kernels.copy(lowered.cells[values], coordinates.cells))
     read = graph.cells(graph.having(LEAF))
     watched = np.union1d(coordinates.cells, read[read < state_size]).astype(np.int32)
 
@@ -112,8 +116,8 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         prepare=rows.tape(lowered.stages[0]),
         enter=enter,
         differentiate=rows.tape(lowered.stages[1]),
-        finish=rows.tape(lowered.stages[2]),
-        leave=rows.tape(kernels.copy(lowered.cells[values], coordinates.cells)),
+        finish=finish,
+        leave=leave,
     )
     return Hamiltonian(
         update=Update("Hamiltonian", reason, coordinates.cells, code, 0),
@@ -127,6 +131,9 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         gradient_cost=lowered.costs[1],
         enter=enter,
         differentiate=rows.tape(*lowered.stages[:2]),
+        finish=finish,
+        leave=leave,
+        log_density=int(lowered.cells[total]),
         position=position,
         standardised=inverse.cells[coordinates.standardised],
         slopes=lowered.cells[slopes],

@@ -109,7 +109,7 @@ def _slice(memory: Floats, row: Ints) -> None:
                     continue
                 if -inf < memory[results[k]] < inf and not memory[results[k]] + lane[JACOBIAN] < lane[LEVEL]:
                     lane[PENDING], pending = 0.0, pending - 1
-                    widths[k] += rate * (min(5.0 * abs(lane[TRIED] - lane[ORIGIN]), 20.0 * widths[k]) - widths[k])
+                    widths[k] += rate * (min(8.0 * abs(lane[TRIED] - lane[ORIGIN]), 20.0 * widths[k]) - widths[k])
                 else:
                     lane[LEFT if lane[TRIED] < lane[ORIGIN] else RIGHT] = lane[TRIED]
         memory[WORK] += (shrinks + 1.0) * row[SLICE.cost]
