@@ -105,7 +105,7 @@ SMOOTH = {
         "x[1] ~ dnorm(0, 1)  t ~ dgamma(3, 1)", "x[i+1] ~ dt(x[i], t, 5)", "y[i] ~ dbin(phi(x[i+1] / 3), 4)"
     ),
     "bounds": "x ~ dunif(-1, 2)  b ~ dnorm(0, 1) T(, x)  d ~ dunif(b, 3)  e ~ dexp(1)  y ~ dnorm(d + b, 1 + e)",
-    "random interval": thrice(GAMMA, "d[i] ~ dunif(0, x)", "y[i] ~ dnorm(d[i], 0.5)"),
+    "random interval": thrice("x ~ dgamma(6, 3)", "d[i] ~ dunif(0, x)", "y[i] ~ dnorm(d[i], 0.5)"),
     "simplex": thrice(SIMPLEX, "y[i] ~ dnorm(3 * x[i], 1)"),
     "matrix": thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)"),
     "collapsed counts": thrice(f"{BETA}  m ~ dgamma(4, 1)  n ~ dpois(m)", "y[i] ~ dbin(x, n)"),
