@@ -161,6 +161,18 @@ def test_a_constraint_on_too_many_labels_to_sum_out(seed):
     assert "z" in outcome.samplers["enumeration"]
 
 
+def test_jumps_between_the_modes_of_a_switch():
+    """Sweeps visit both modes of this data set, but seldom. The switch's probability comes from quadrature."""
+    text = "z ~ dbern(0.3)  x ~ dnorm(0, 1)  for (i in 1:24) { y[i] ~ dt((3 * z - 1) * x + i / 24, 1, 8) }"
+    case, rng = case_of(text), np.random.default_rng(2)
+    truth = case.simulate(rng)
+    model = engine.build(case, case.split(truth)[0], rng)
+    engine.tune(model, 1000)
+    grids = [truth | {"x": np.linspace(-6, 6, 2001), "z": np.array([z])} for z in (0, 1)]
+    off, on = (np.exp(case.plain.log_density(case.plain.complete(grid))).sum() for grid in grids)
+    assert engine.record(model, ["z"], 200_000)["z"].mean() == pytest.approx(on / (off + on), abs=0.015)
+
+
 @pytest.mark.parametrize(
     ("rule", "text", "sampler"),
     [

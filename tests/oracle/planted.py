@@ -86,10 +86,10 @@ ERRORS = {
         "(nodes, nodes.log_mass(builder))",
         "(nodes, nodes.log_mass(builder) * 0)",
     ),
-    "a move that breaks a constraint is only half undone": (
+    "a move that breaks a constraint is not undone": (
         "samplers/relaxation.py",
-        "kernels.copy(saved, moved)",
-        "kernels.copy(saved[: len(discrete)], discrete)",
+        "run(memory, field(row, UNDO.restore))",
+        "pass",
     ),
     "a sampler never moves": ("samplers/conjugate.py", "x + step if abs(step) < inf", "x + step if abs(step) == inf"),
 }
