@@ -11,7 +11,7 @@ from bugs.chains import metric
 from bugs.chains.chain import Chain
 from bugs.native import rows
 from bugs.native.rows import WORK
-from bugs.planner.plan import GIBBS, HAMILTONIAN, MIXED, Plan
+from bugs.planner.plan import GIBBS, HAMILTONIAN, HELD, MIXED, Plan
 from bugs.samplers import hamiltonian as hmc
 from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.tape import kernels
@@ -143,12 +143,26 @@ class _Tuner:
             memory[plan.clock : plan.clock + 2] = 0, ceil((1 / path_share - 1) * costs[HAMILTONIAN] / costs[GIBBS])
 
     def find_modes(self, path: Hamiltonian, count: int) -> None:
-        if jumps := self.plan.jumps:
-            cells, size = np.append(path.watched, self.plan.switches), len(path.watched)
-            sweeps = ceil(max(0.1 * count, min(SPARE_WORK / self.costs[GIBBS], 20_000)))
-            draws = self.run(GIBBS, sweeps, 0.06, cells, min(1000, MAX_SNAPSHOT_CELLS // size + 1))
-            (points,) = self.replay(path, draws[:, :size], [path.enter], path.position)
-            jumps.fit(self.memory, points, draws[:, size:])
+        """Sweeps may never leave a mode, so hold each switch at each of its values in turn, and see where they go."""
+        memory, plan, ranges = self.memory, self.plan, self.plan.setting.supports.ranges
+        if not plan.jumps:
+            return
+        state, modes = memory[: len(ranges.lower)].copy(), []
+        settings = [
+            (cell, value) for cell in plan.switches for value in np.arange(ranges.lower[cell], ranges.upper[cell] + 1)
+        ]
+        others = [(cell, value) for cell, value in settings if value != state[cell]]
+        held = [(plan.switches[0], state[plan.switches[0]]), *others][: len(plan.jumps.modes)]
+        sweeps = ceil(max(0.1 * count, min(SPARE_WORK / (4 * len(held) * self.costs[GIBBS]), 2000)))
+        keep = min(300, MAX_SNAPSHOT_CELLS // len(path.watched) + 1)
+        for cell, value in held:
+            memory[cell] = value
+            try:
+                draws = self.run(HELD, sweeps, 0.06 / len(held), path.watched, keep, count * self.costs[GIBBS])
+            finally:  # the value may be impossible
+                memory[rows.RESERVED : len(state)] = state[rows.RESERVED :]
+            modes += self.replay(path, draws[len(draws) // 3 :], [path.enter], path.position)
+        plan.jumps.fit(memory, modes)
 
     def window(
         self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True

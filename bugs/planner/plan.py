@@ -28,6 +28,7 @@ from bugs.tape.layout import Cells, Layout
 
 MAX_BLOCK = 12  # the longest vector that is drawn as one normal block
 GIBBS, HAMILTONIAN, MIXED = range(3)  # what runs every iteration; in a mix, sweeps, and a path now and then
+HELD = 3  # in adaptation only: sweeps that leave the summed-out discrete nodes as they are
 
 FALLBACK_PERIOD = 40
 MAX_WATCHED = 100
@@ -42,6 +43,7 @@ class Plan:
     summed: list[Update]
     others: list[Update]
     smooth: list[Update]
+    others_read_summed: bool
     hamiltonian: Hamiltonian | None
     relaxation: Relaxation | None  # constraints that `summed` and the Hamiltonian update ignore
     switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
@@ -57,6 +59,8 @@ class Plan:
 
     def iteration(self, choice: int, reads: Cells) -> tuple[Code, float]:
         """The rows of one iteration, after which the cells that it `reads` are current; and their fixed cost."""
+        if choice == HELD:
+            return _in_turn([*self.summed[1:], *self.others, *self.smooth])
         if choice != HAMILTONIAN or not self.hamiltonian:
             code, cost = _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
             if choice == MIXED and self.hamiltonian:
@@ -65,7 +69,11 @@ class Plan:
                 code, cost = rows.joined([kernels.every(self.clock, *_in_turn(path)), jump, code]), cost + extra
             return code, cost
         # Summed-out nodes must be redrawn before anything reads them (van Dyk and Park 2008).
-        redraw = self.others or self.relaxation or any(np.isin(update.cells, reads).any() for update in self.summed)
+        redraw = (
+            self.others_read_summed
+            or self.relaxation
+            or any(np.isin(update.cells, reads).any() for update in self.summed)
+        )
         code, cost = _in_turn(
             [*self._guarded([self.hamiltonian.update, *(self.summed if redraw else [])]), *self.others]
         )
@@ -116,11 +124,25 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         covering = [] if path and density.graph.size > HUGE else gibbs_sweep(density, smooth, setting, without)
     except TooLarge:
         covering = []
-    trial = "trial" not in without
-    watched = _watched(posterior, smooth.continuous().cells())
-    redraws, relaxation, switches = marginal.redraws, marginal.relaxation, marginal.switches
-    between = jumps(path, setting) if path and len(switches) and not relaxation else None
-    return Plan(setting, redraws, others, covering, path, relaxation, switches, between, watched, choice, clock, trial)
+    graph, terms = density.graph, density.terms
+    theirs, read = (
+        graph.descendants(graph.reading(cells))[terms] for cells in (flat(u.cells for u in others), marginal.hidden)
+    )
+    return Plan(
+        setting=setting,
+        summed=marginal.redraws,
+        others=others,
+        smooth=covering,
+        others_read_summed=bool((theirs & read).any()),
+        hamiltonian=path,
+        relaxation=marginal.relaxation,
+        switches=marginal.switches,
+        jumps=jumps(path, setting) if path and len(marginal.switches) and not marginal.relaxation else None,
+        watched=_watched(posterior, smooth.continuous().cells()),
+        choice=choice,
+        clock=clock,
+        trial="trial" not in without,
+    )
 
 
 def _watched(posterior: Posterior, cells: Cells) -> Cells:

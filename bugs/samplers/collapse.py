@@ -28,7 +28,7 @@ from bugs.tape.layout import Cells
 
 ROUNDS = 3  # colours; each makes the next one's formulas longer
 FEWEST = 4  # continuous nodes that are worth integrating out
-WELL_INFORMED = 150  # arguments in a conditional: a node with this much data is no trouble, and dear to integrate
+WELL_INFORMED = 100  # arguments in a conditional: a node with this much data is no trouble, and dear to integrate
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,10 @@ def collapse(density: Density, cells: Cells, setting: Setting) -> tuple[Density,
         if len(cells) < (1 if whole else FEWEST):
             break
         chosen, owner = first_colour(density, children_of(density.graph), cells[:, None])
-        colour, cells = conditional(density, cells[chosen, None], owner), cells[~chosen]
-        if not whole and not turn and len(colour.graph.args) > WELL_INFORMED * chosen.sum():
+        needed = density.graph.ancestors(density.graph.mask(density.terms[owner >= 0]))
+        if not whole and not turn and np.diff(density.graph.start)[needed].sum() > WELL_INFORMED * chosen.sum():
             break
+        colour, cells = conditional(density, cells[chosen, None], owner), cells[~chosen]
         if integrals := list(_counts(colour, setting) if whole else _continuous(colour, setting)):
             gone = np.append(np.any([integral.chosen for integral in integrals], axis=0), False)[owner]
             builder = Builder(density.graph)

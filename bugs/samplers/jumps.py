@@ -1,7 +1,7 @@
 """Jumps between the modes that a discrete switch creates, such as a model indicator.
 
 An independence Metropolis step in the Hamiltonian update's coordinates, with the switch summed out. The proposal is an
-equal mixture of products of logistic distributions, one fitted to each mode that adaptation saw. It does the work of
+equal mixture of products of logistic distributions, one fitted to each value of the switch. It does the work of
 Carlin and Chib's (1995) pseudo-priors, and is exact for any density and any fit.
 """
 
@@ -22,7 +22,7 @@ from bugs.tape.layout import Cells
 
 JUMP = fields("size count modes position log_density enter differentiate finish leave")
 MAX_MODES = 8
-FEWEST_DRAWS = 10
+FEWEST_DRAWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +31,9 @@ class Jumps:
     count: int  # the cell with the number of modes
     modes: Cells  # (mode, coordinate, [centre, scale])
 
-    def fit(self, memory: Values, points: Values, switches: Values) -> None:
-        """From (draw, coordinate) points, and the (draw, switch) values that tell their modes."""
-        _, mode, sizes = np.unique(switches, axis=0, return_inverse=True, return_counts=True)
-        groups = [points[mode == k] for k in np.argsort(-sizes)[:MAX_MODES] if sizes[k] >= FEWEST_DRAWS]
+    def fit(self, memory: Values, modes: list[Values]) -> None:
+        """From (draw, coordinate) points of each mode."""
+        groups = [points for points in modes if len(points) >= FEWEST_DRAWS and np.isfinite(points.std())]
         for cells, group in zip(self.modes, groups):
             memory[cells] = np.column_stack([group.mean(axis=0), 0.6 * group.std(axis=0) + 1e-12])
         memory[self.count] = len(groups) if len(groups) > 1 else 0

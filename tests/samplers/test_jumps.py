@@ -29,3 +29,15 @@ def test_a_model_indicator_switches_often_and_in_proportion_to_the_evidence():
     assert abs(a[m == 1].mean() - special.softmax(with_a) @ grid) < 0.003
     assert abs(a[m == 0].std() - 10) < 0.2
     assert abs(b[m == 1].mean() - 20) < 0.6
+
+
+def test_a_mode_that_sweeps_would_never_reach_is_found():
+    code = """model {
+      m ~ dbern(0.3)
+      a ~ dnorm(0, 1e-6)
+      b ~ dnorm(0, 1e-6)
+      for (i in 1:length(y)) { y[i] ~ dt(ifelse(m, a, b), 1e4, 5) }
+    }"""
+    y = 3 + 0.01 * np.random.default_rng(1).standard_t(5, 30)
+    model = bugs.jags_model(code=code, data={"y": y}, seed=1, quiet=True)
+    assert abs(bugs.coda_samples(model, ["m"], n_iter=20_000)["m"].mean() - 0.3) < 0.03
