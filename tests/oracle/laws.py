@@ -41,7 +41,9 @@ class Scalar(Law):
         if self.bounds is None:
             return density
         lower, upper = self.bounds
-        return np.where((lower <= x) & (x <= upper), density - np.log(self._mass(lower, upper)), -np.inf)
+        mass = self._mass(lower, upper)
+        kept = np.where(mass > 0, np.log(np.where(mass > 0, mass, 1)), np.nan)  # underflow is not an infinite density
+        return np.where((lower <= x) & (x <= upper), density - kept, -np.inf)
 
     def draw(self, rng, n):
         if self.bounds is None:
