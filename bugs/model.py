@@ -17,7 +17,6 @@ from bugs.chains.blas import one_blas_thread
 from bugs.chains.chain import Chain, in_parallel
 from bugs.chains.explanation import Updater
 from bugs.chains.monitors import Monitor
-from bugs.chains.quantities import observations
 from bugs.chains.requests import UnknownVariable
 from bugs.chains.sampling import Progress, Sampling
 from bugs.chains.start import Starter
@@ -104,10 +103,6 @@ class Model:
 
     def observed_names(self) -> list[str]:
         return list(dict.fromkeys(nodes.name for nodes in self.dag.stochastics if nodes.observed))
-
-    def likelihood_names(self) -> list[str]:
-        """The observed variables that have a density."""
-        return list(dict.fromkeys(nodes.name for nodes in observations(self.dag)))
 
     def log_density(self, values: Mapping[str, np.ndarray]) -> float:
         """The joint log density, with all constants, at these values of every unobserved stochastic node."""

@@ -10,14 +10,12 @@ from bugs.algebra.graph import Values
 from bugs.chains import metric
 from bugs.chains.chain import Chain
 from bugs.native import rows
-from bugs.native.rows import WORK
+from bugs.native.rows import RECORDER, TIMES, WORK
 from bugs.planner.plan import GIBBS, HAMILTONIAN, HELD, MIXED, Plan
 from bugs.samplers import hamiltonian as hmc
 from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.tape import kernels
 from bugs.tape.layout import Cells
-
-TIMES, RECORDER = 4, 5  # spare cells at the head of the memory
 
 CHUNK = 5e7  # nanoseconds of work between looks at Ctrl-C
 SPARE_WORK = 5e7  # a cheap model is tuned for longer than was asked, up to this much work

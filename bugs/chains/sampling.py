@@ -9,12 +9,12 @@ import numpy as np
 
 from bugs.algebra.graph import LEAF
 from bugs.algebra.rewrite import rewrite
-from bugs.chains.adaptation import TIMES
 from bugs.chains.chain import Chain, in_parallel
 from bugs.chains.monitors import Monitor
 from bugs.errors import BugsError
 from bugs.graph.posterior import Posterior
 from bugs.native import rows
+from bugs.native.rows import TIMES
 from bugs.planner.plan import Plan
 from bugs.tape import kernels
 from bugs.tape.lower import lower

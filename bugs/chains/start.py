@@ -14,9 +14,8 @@ from bugs.chains.repair import Repairer
 from bugs.graph.posterior import Posterior
 from bugs.graph.stochastics import Stochastics
 from bugs.library import draws
+from bugs.native.rows import CAP, SPREAD
 from bugs.tape.evaluate import Evaluator
-
-SPREAD, CAP = 2, 3  # spare cells at the head of the memory: how far guesses scatter, and how far from a bound they lie
 
 
 class Starter:

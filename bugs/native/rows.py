@@ -21,7 +21,9 @@ LENGTH, HEAD = 2, 3
 END: Code = np.zeros(HEAD, np.int32)
 
 # The first cells of every memory: the address of the bit generator, and the work counted so far.
-GENERATOR, WORK, RESERVED = 0, 1, 8
+GENERATOR, WORK = 0, 1
+SPREAD, CAP = 2, 3  # how far initial guesses scatter, and how far from a bound they lie
+TIMES, RECORDER, RESERVED = 4, 5, 8  # how many iterations to run; and the three cells of adaptation's recorder
 
 
 def fields(*names: str) -> Any:

@@ -124,16 +124,12 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         covering = [] if path and density.graph.size > HUGE else gibbs_sweep(density, smooth, setting, without)
     except TooLarge:
         covering = []
-    graph, terms = density.graph, density.terms
-    theirs, read = (
-        graph.descendants(graph.reading(cells))[terms] for cells in (flat(u.cells for u in others), marginal.hidden)
-    )
     return Plan(
         setting=setting,
         summed=marginal.redraws,
         others=others,
         smooth=covering,
-        others_read_summed=bool((theirs & read).any()),
+        others_read_summed=_share_a_term(density, flat(update.cells for update in others), marginal.hidden),
         hamiltonian=path,
         relaxation=marginal.relaxation,
         switches=marginal.switches,
@@ -143,6 +139,13 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         clock=clock,
         trial="trial" not in without,
     )
+
+
+def _share_a_term(density: Density, some: Cells, others: Cells) -> bool:
+    if not len(some) or not len(others):
+        return False
+    first, second = (density.graph.descendants(density.graph.reading(cells))[density.terms] for cells in (some, others))
+    return bool((first & second).any())
 
 
 def _watched(posterior: Posterior, cells: Cells) -> Cells:
