@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 MISSING = {"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"}
 WORDS = dict.fromkeys(MISSING, "nan") | {"true": "1", "false": "0", "inf": "inf", "+inf": "inf", "-inf": "-inf"}
-PLAIN_COLUMN = re.compile(r"[-+0-9.eE\n]*+")
+PLAIN_COLUMN = re.compile(r"(?:[-+0-9.eE\n]++|NA)*+")
 RESPELLING = str.maketrans("０１２３４５６７８９．，－−–\u00a0\u202f\u2009’", "0123456789.,---   '")
 
 
@@ -46,6 +47,9 @@ def is_text(cell: Any) -> bool:
 
 def evident_mark(column: Sequence[str]) -> str | None:
     """The decimal mark of the first cell that can be read in only one way, unless text comes first."""
+    joined = "".join(column)
+    if joined.isascii() and "." not in joined and "," not in joined:
+        return None
     for cell in column:
         cell = cell if cell.isascii() else cell.translate(RESPELLING)
         if ("." in cell or "," in cell) and cell != "." and len(marks := marks_that_fit(cell)) < 2:
@@ -53,18 +57,19 @@ def evident_mark(column: Sequence[str]) -> str | None:
     return None
 
 
-def numbers_from_text(column: Sequence[str], mark: str | None) -> np.ndarray:
+def numbers_from_text(column: list[str], mark: str | None) -> np.ndarray:
     """The cells of a text file as numbers. `mark` is the decimal mark, or None if the file does not show it."""
-    joined = "\n".join(column)
+    joined, plain = "\n".join(column), column
     if mark == "," and "." not in joined:
         joined = joined.replace(",", ".")
+        plain = joined.split("\n")
     elif mark != "." and "." in joined:
         return _numbers_one_by_one(column, mark)
-    if PLAIN_COLUMN.fullmatch(joined.replace("NA", "")):
-        try:
-            return np.array([c if c and c != "NA" else "nan" for c in joined.split("\n")], float).reshape(len(column))
-        except ValueError:
-            pass
+    if len(plain) == len(column) and PLAIN_COLUMN.fullmatch(joined):
+        if "N" in joined or not all(plain):
+            plain = [cell if cell and cell != "NA" else "nan" for cell in plain]
+        with suppress(ValueError):
+            return np.array(plain, float)
     return _numbers_one_by_one(column, mark)
 
 

@@ -1,29 +1,32 @@
 """CSV, TSV and other delimited text."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
+
+import numpy as np
 
 from bugs.errors import BugsError, Position, Source
 from bugs.formats.cells import is_number
 from bugs.formats.dataset import Dataset
-from bugs.formats.sheet import Row, Sheet, read_sheet
+from bugs.formats.rows import Row, Rows, make_rows
+from bugs.formats.sheet import Sheet, read_sheet
 
 DELIMITERS = "\t;,|"  # in order of preference, since a decimal comma can pass for a delimiter
 NO_DELIMITER = "\x1f"
 DECLARED = re.compile(r'"?sep=([\t;,|])"?[ \t;,]*\n')  # Excel's own convention
 COLUMN_WITH_COMMAS = re.compile(r"\s*+[^\W\d][^,;\t\n]*+(?:\n++-?\d++(?:,\d++)?|\n++NA)++\s*+")
+UNQUOTED = "\0"  # stands for the delimiter once quotes are gone; no text file holds it
 ROWS_SAMPLED = 200
 
 
 def read_delimited(source: Source) -> Dataset:
     declared = DECLARED.match(source.text)
     delimiter = declared[1] if declared else _delimiter(source)
-    rows = list(_rows(source, delimiter, strict=True))[bool(declared) :]
+    rows = _split(source, delimiter).take(slice(bool(declared), None))
     return read_sheet(Sheet(source.name, Path(source.name).stem, rows, source, delimiter))
 
 
@@ -35,7 +38,7 @@ def _delimiter(source: Source) -> str:
     support = {}
     for delimiter in DELIMITERS + " ":
         rows = [row for _, row in islice(_rows(sample, delimiter, strict=False), ROWS_SAMPLED)]
-        widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
+        widths = Counter(len(row) for row in rows if not row[0].strip().startswith("# "))
         split = [count for width, count in widths.items() if width > 1]
         support[delimiter] = (max(split) + sum(split)) / widths.total() if split else 0
     best = max(DELIMITERS, key=support.__getitem__)
@@ -44,9 +47,24 @@ def _delimiter(source: Source) -> str:
     return " " if support[" "] > 1 else best if support[best] else NO_DELIMITER
 
 
+def _split(source: Source, delimiter: str) -> Rows:
+    """All cells are cut at once. A list for each row would take longer than converting its numbers."""
+    if '"' in source.text or delimiter == " ":
+        records = {line: UNQUOTED.join(row) for line, row in _rows(source, delimiter, strict=True)}
+        lines, texts, delimiter = np.array(list(records)), list(records.values()), UNQUOTED
+    else:
+        texts = _lines(source)
+        lines, texts = np.flatnonzero(np.array(texts, object) != "") + 1, list(filter(None, texts))
+    widths = np.fromiter(map(str.count, texts, repeat(delimiter)), np.intp) + 1
+    return make_rows(map(str.strip, delimiter.join(texts).split(delimiter)), lines, widths)
+
+
+def _lines(source: Source) -> list[str]:
+    return [line.strip(" ") for line in source.text.rstrip("\x1a").removesuffix("\n").split("\n")]
+
+
 def _rows(source: Source, delimiter: str, *, strict: bool) -> Iterator[Row]:
-    lines = (line.strip(" \n") + "\n" for line in io.StringIO(source.text.rstrip("\x1a")))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((line + "\n" for line in _lines(source)), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
@@ -55,7 +73,7 @@ def _rows(source: Source, delimiter: str, *, strict: bool) -> Iterator[Row]:
             if delimiter == " " and row[:1] == ["#"]:
                 row[:2] = [f"# {''.join(row[1:2])}"] if row[1:] else []
             if row:
-                yield line, [cell.strip() for cell in row]
+                yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         raise BugsError(f"cannot read this row: {error}", Position(source, line), hint="check its quotes") from None

@@ -14,13 +14,12 @@ from bugs.errors import BugsError, BugsWarning, Position, Source
 from bugs.formats import cells
 from bugs.formats.dataset import Dataset
 from bugs.formats.limits import MAX_GENERATED
+from bugs.formats.rows import Rows
 from bugs.formats.scanner import NAME
 from bugs.formats.values import Table, Unusable, from_table, variable_name
 
 ROWS_SEARCHED = 50  # for the header
 TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|summe|gesamt|합계|총계|평균):?")
-
-Row = tuple[int, list[Any]]  # its line or row number, and its cells, stripped, with "" for an empty one
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Sheet:
 
     origin: str  # what messages call it
     name: str  # what a table without a header is called
-    rows: list[Row]
+    rows: Rows
     source: Source | None = None
     delimiter: str = ""
 
@@ -48,30 +47,27 @@ class Sheet:
 
 
 def read_sheet(sheet: Sheet) -> Dataset:
-    rows = _without_comments([row for row in sheet.rows if any(cell != "" for cell in row[1])])
+    rows = _without_comments(sheet.rows.take(sheet.rows.reaches > 0))
     if not rows:
         return Dataset()
-    start = _first_table_row([row for _, row in rows[:ROWS_SEARCHED]])
-    line, header = rows[start]
-    if len(header) > 2 and header == ["", *map(str, range(len(header) - 1))] and rows[start + 1 :]:  # from pandas
-        return _as_matrix(sheet, [(line, row[1:]) for line, row in rows[start + 1 :]])
+    start = _first_table_row([row for _, row in rows.take(slice(ROWS_SEARCHED))])
+    (line, header), below = rows[start], rows.take(slice(start + 1, None))
+    if len(header) > 2 and header == ["", *map(str, range(len(header) - 1))] and below:  # from pandas
+        return _as_matrix(sheet, below, skipped=1)
     if not any(map(cells.is_text, header)):
-        return _as_matrix(sheet, rows[start:])
-    body = _without_footer(sheet, _without_units(sheet, rows[start + 1 :]), _filled(header))
+        return _as_matrix(sheet, rows.take(slice(start, None)))
+    body = _without_footer(sheet, _without_units(sheet, below), _filled(header))
     if _has_row_names(sheet, header, body):
         header = ["", *header]
     body = _with_lone_gaps(sheet, body) if len(header) == 1 else body
     _check_layout(sheet, len(header), body)
-    named = [
-        (str(heading).lstrip("# "), column)
-        for heading, column in zip(header, _columns(sheet, body, len(header)))
-        if str(heading).lstrip("# ")
-    ]
+    headings = [str(heading).lstrip("# ") for heading in header]
+    named = [(heading, column) for heading, column in zip(headings, _columns(sheet, body, len(header))) if heading]
     if not body:
         if not sheet.source:  # a workbook's sheet of notes
             return Dataset()
         sheet.warn(line, "there are no rows under this header")
-    columns = _convert(sheet, named, [line for line, _ in body])
+    columns = _convert(sheet, named, body.lines)
     return from_table(Table([(heading, column) for (heading, _), column in zip(named, columns)]), sheet.origin)
 
 
@@ -79,16 +75,14 @@ def _filled(row: list[Any]) -> int:
     return len(row) - row.count("")
 
 
-def _is_comment(row: list[Any]) -> bool:
-    return str(row[0]).startswith("# ") and not any(map(cells.is_number, row))
-
-
-def _without_comments(rows: list[Row]) -> list[Row]:
+def _without_comments(rows: Rows) -> Rows:
     """A comment just above numbers, and as wide, stays: NumPy writes a header so."""
-    first = next((index for index, (_, row) in enumerate(rows) if not _is_comment(row)), 0)
-    if first and len(rows[first - 1][1]) == len(rows[first][1]) and any(map(cells.is_number, rows[first][1])):
-        return [rows[first - 1], *(row for row in rows[first:] if not _is_comment(row[1]))]
-    return [row for row in rows if not _is_comment(row[1])]
+    kept = np.ones(len(rows), bool)
+    for index in np.flatnonzero(rows.cells[rows.starts].astype("U2") == "# ").tolist():
+        kept[index] = any(map(cells.is_number, rows[index][1]))
+    if kept.any() and (first := int(kept.argmax())):
+        kept[first - 1] = rows.widths[first - 1] == rows.widths[first] and any(map(cells.is_number, rows[first][1]))
+    return rows.take(kept)
 
 
 def _first_table_row(rows: list[list[Any]]) -> int:
@@ -114,17 +108,17 @@ def _first_table_row(rows: list[list[Any]]) -> int:
     return start
 
 
-def _without_units(sheet: Sheet, body: list[Row]) -> list[Row]:
+def _without_units(sheet: Sheet, body: Rows) -> Rows:
     """A row under the header with no numbers, and text above several columns of them, gives their units."""
     if len(body) < 3 or any(map(cells.is_number, body[0][1])):
         return body
     if sum(cells.is_text(unit) and cells.is_number(cell) for unit, cell in zip(body[0][1], body[1][1])) < 2:
         return body
     sheet.warn(body[0][0], "this row is taken for the columns' units and left out")
-    return body[1:]
+    return body.take(slice(1, None))
 
 
-def _without_footer(sheet: Sheet, body: list[Row], width: int) -> list[Row]:
+def _without_footer(sheet: Sheet, body: Rows, width: int) -> Rows:
     """Notes and totals under a table are not observations."""
     end = len(body)
     while end > 1:
@@ -139,50 +133,53 @@ def _without_footer(sheet: Sheet, body: list[Row], width: int) -> list[Row]:
             break
         sheet.warn(line, f"{first[:40]!r} is taken for a {'note' if note else 'summary'} and its row is left out")
         end -= 1
-    return body[:end]
+    return body.take(slice(end))
 
 
-def _has_row_names(sheet: Sheet, header: list[Any], body: list[Row]) -> bool:
+def _has_row_names(sheet: Sheet, header: list[Any], body: Rows) -> bool:
     """R's write.table gives its column of row names no heading."""
-    if not body or not sheet.source or any(len(row) != len(header) + 1 for _, row in body):
+    if not body or not sheet.source or sheet.delimiter == "," or (body.widths != len(header) + 1).any():
         return False
-    quoted = sheet.lines[body[0][0] - 1].startswith('"')
-    numbered = all(row[0] == str(number) for number, (_, row) in enumerate(body, 1))
-    return (quoted or numbered) and sheet.delimiter != "," and any(row[-1] for _, row in body)
+    quoted = sheet.lines[body.lines[0] - 1].startswith('"')
+    numbered = all(cell == str(number) for number, cell in enumerate(body.column(0), 1))
+    return (quoted or numbered) and any(body.column(len(header)))
 
 
-def _with_lone_gaps(sheet: Sheet, body: list[Row]) -> list[Row]:
+def _with_lone_gaps(sheet: Sheet, body: Rows) -> Rows:
     """In a table of one column an empty cell, which pandas writes as "", is a missing value."""
-    gaps = [row for row in sheet.rows if body and row[0] >= body[0][0] - 1 and row[1] == [""]]
-    return sorted(
-        body + [gap for gap in gaps if sheet.source and sheet.lines[gap[0] - 1] == '""'], key=lambda row: row[0]
-    )
+    if not body or not sheet.source:
+        return body
+    rows = sheet.rows
+    gaps = [
+        line for line in rows.lines[rows.reaches == 0] if line >= body.lines[0] - 1 and sheet.lines[line - 1] == '""'
+    ]
+    return rows.take(np.isin(rows.lines, body.lines) | np.isin(rows.lines, gaps))
 
 
-def _check_layout(sheet: Sheet, width: int, body: list[Row]) -> None:
+def _check_layout(sheet: Sheet, width: int, body: Rows) -> None:
+    if not body:
+        return
     if sheet.source:
-        for line, row in body:
-            if len(row) > width and any(row[width:]):
-                message = f"this row has {len(row)} cells, but the table has {width} columns"
-                raise sheet.error(line, message, "put quotes round a cell that contains the separator")
-        if short := [(line, row) for line, row in body if len(row) < width]:
-            sheet.warn(short[0][0], f"only {len(short[0][1])} of {width} cells; the rest are taken as missing")
-    kept = {line for line, _ in body}
-    inside = range(body[0][0], body[-1][0]) if body else range(0)
-    empty = [line for line, row in sheet.rows if line in inside and line not in kept and not _filled(row)]
-    if width == 1 and not empty:
-        empty = [line for line in inside if line not in kept]
-    if empty:
+        for line, row in body.take(body.reaches > width):
+            message = f"this row has {len(row)} cells, but the table has {width} columns"
+            raise sheet.error(line, message, "put quotes round a cell that contains the separator")
+        if short := body.take(body.widths < width):
+            sheet.warn(short.lines[0], f"only {short.widths[0]} of {width} cells; the rest are taken as missing")
+    skipped = np.setdiff1d(np.arange(body.lines[0], body.lines[-1]), body.lines, assume_unique=True)
+    empty = np.intersect1d(skipped, sheet.rows.lines[sheet.rows.reaches == 0], assume_unique=True)
+    if width == 1 and not len(empty):
+        empty = skipped
+    if len(empty):
         sheet.warn(empty[0], "empty rows are skipped; write NA in one that stands for missing values")
 
 
-def _columns(sheet: Sheet, body: list[Row], width: int) -> list[list[Any]]:
-    if width * len(body) > MAX_GENERATED + sum(len(row) for _, row in body):
+def _columns(sheet: Sheet, body: Rows, width: int) -> list[list[Any]]:
+    if width * len(body) > MAX_GENERATED + body.widths.sum():
         raise BugsError(f"the rows of {sheet.origin} leave out more than {MAX_GENERATED:,} cells")
-    return [[row[index] if index < len(row) else "" for _, row in body] for index in range(width)]
+    return [body.column(index) for index in range(width)]
 
 
-def _convert(sheet: Sheet, named: Sequence[tuple[str, list[Any]]], lines: list[int]) -> list[np.ndarray | Unusable]:
+def _convert(sheet: Sheet, named: Sequence[tuple[str, list[Any]]], lines: np.ndarray) -> list[np.ndarray | Unusable]:
     own_marks = [cells.evident_mark(column) if sheet.source else None for _, column in named]
     shown = {mark for mark in own_marks if mark}
     converted: list[np.ndarray | Unusable] = []
@@ -195,25 +192,27 @@ def _convert(sheet: Sheet, named: Sequence[tuple[str, list[Any]]], lines: list[i
         except cells.UnreadableCell as cause:
             cell = str(column[cause.row])
             message = f"column {name} of {sheet.origin} {cause.problem}: {cell[:40]!r}"
-            converted.append(Unusable(sheet.error(lines[cause.row], message, cause.hint, cell), list(map(str, column))))
+            error = sheet.error(int(lines[cause.row]), message, cause.hint, cell)
+            converted.append(Unusable(error, list(map(str, column))))
     return converted
 
 
 def _likely_mark(sheet: Sheet, column: list[str], shown: set[str]) -> str | None:
     """The decimal mark for a column that does not show its own. Only semicolons make 1.234 doubtful by themselves."""
-    if (sheet.delimiter == "," or (sheet.delimiter != ";" and not shown)) and any("." in cell for cell in column):
+    if (sheet.delimiter == "," or (sheet.delimiter != ";" and not shown)) and "." in "".join(column):
         shown = shown | {"."}
     return next(iter(shown)) if len(shown) == 1 else None
 
 
-def _as_matrix(sheet: Sheet, body: list[Row]) -> Dataset:
-    width = max(len(row) for _, row in body[: 1 if sheet.source else None])
+def _as_matrix(sheet: Sheet, body: Rows, skipped: int = 0) -> Dataset:
+    """The first `skipped` columns are row labels."""
+    width = int(body.widths[0] if sheet.source else body.widths.max())
     _check_layout(sheet, width, body)
-    named = [(str(number), column) for number, column in enumerate(_columns(sheet, body, width), 1)]
+    named = [(str(number), column) for number, column in enumerate(_columns(sheet, body, width)[skipped:], 1)]
     used = [index for index, (_, column) in enumerate(named) if _filled(column)]
     if not used:
         return Dataset()
-    columns = _convert(sheet, named[used[0] : used[-1] + 1], [line for line, _ in body])
+    columns = _convert(sheet, named[used[0] : used[-1] + 1], body.lines)
     name = variable_name(sheet.name)
     for column in columns:
         if isinstance(column, Unusable):

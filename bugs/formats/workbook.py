@@ -4,18 +4,20 @@ import io
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import count, repeat
 from typing import Any
 
 from bugs.errors import BugsError
 from bugs.extras import import_extra
 from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset, merge_peers
-from bugs.formats.sheet import Row, Sheet, read_sheet
+from bugs.formats.rows import Row, Rows, make_rows
+from bugs.formats.sheet import Sheet, read_sheet
 
 MAX_ROWS = 1 << 20  # Excel's own limit
 MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
+FORMULA = re.compile(rb"[<:]f[\s/>]")
 
 
 def read_workbook(name: str, content: bytes) -> Dataset:
@@ -28,22 +30,30 @@ def read_workbook(name: str, content: bytes) -> Dataset:
             for data_only in (True, False)
         )
         sheets = [
-            Sheet(
-                f"{name} (sheet {sheet.title})",
-                sheet.title,
-                _unmerged(sheet, _rows(name, sheet, formulas[sheet.title])),
-            )
+            Sheet(f"{name} (sheet {sheet.title})", sheet.title, _read_rows(name, sheet, formulas[sheet.title]))
             for sheet in results.worksheets
             if sheet.sheet_state == "visible"
         ]
     return merge_peers([read_sheet(sheet) for sheet in sheets], f"sheet of {name}")
 
 
-def _rows(name: str, results: Any, formulas: Any) -> Iterator[Row]:
+def _read_rows(name: str, results: Any, formulas: Any) -> Rows:
+    """openpyxl parses a sheet again for its formulas, and lists merged cells only if it keeps every cell."""
     for sheet in results, formulas:
         sheet.reset_dimensions()  # some programs record the wrong ones
+    with results._get_source() as file:
+        xml = file.read()
+    written = formulas.iter_rows(values_only=True) if FORMULA.search(xml) else repeat(repeat(None))
+    rows = list(_rows(name, results.iter_rows(), written))
+    _fill_merged(rows, MERGED.findall(xml))
+    return make_rows(
+        (cell for _, row in rows for cell in row), [line for line, _ in rows], [len(row) for _, row in rows]
+    )
+
+
+def _rows(name: str, results: Iterable[Any], formulas: Iterable[Any]) -> Iterator[Row]:
     empty: list[int] = []
-    for number, cells, written in zip(count(1), results.iter_rows(), formulas.iter_rows(values_only=True)):
+    for number, cells, written in zip(count(1), results, formulas):
         if number > MAX_ROWS:
             raise BugsError(f"{name} has a sheet of more than {MAX_ROWS:,} rows")
         row = [_content(cell, formula) for cell, formula in zip(cells, written)]
@@ -57,14 +67,11 @@ def _rows(name: str, results: Any, formulas: Any) -> Iterator[Row]:
             empty.append(number)
 
 
-def _unmerged(sheet: Any, stored: Iterator[Row]) -> list[Row]:
+def _fill_merged(rows: list[Row], ranges: list[bytes]) -> None:
     """A number merged over several rows, as a group's often is, belongs to each of them."""
     from openpyxl.utils import range_boundaries
 
-    rows = list(stored)
     numbers = [number for number, _ in rows]
-    with sheet._get_source() as xml:  # openpyxl lists merged cells only if it makes an object of every cell
-        ranges = MERGED.findall(xml.read())
     for cells in ranges:
         column, top, _, bottom = range_boundaries(cells.decode())
         spanned = [
@@ -76,7 +83,6 @@ def _unmerged(sheet: Any, stored: Iterator[Row]) -> list[Row]:
             for row in spanned:
                 row.extend([""] * (column - len(row)))
                 row[column - 1] = value
-    return rows
 
 
 def _content(cell: Any, formula: Any) -> Any:

@@ -129,6 +129,7 @@ def test_repeated_heading(read):
     [
         ("n,y\n1,2\n3,4,5\n6,7\n", "3 cells"),
         ("n,y\n1,2,5\n2,4,5\n", "3 cells"),
+        (",0,1\n0,5,6\n1,7,8,9\n", "4 cells, but the table has 3"),
         ('y,s\n1,"a\n2,b\n3,c\n', "not closed"),
         ('y,s\n1,"a\n2,b\n3,"c"\n', "not closed"),
         ("model {\n  y ~ dnorm(0, 1)\n}\n", "a model"),
