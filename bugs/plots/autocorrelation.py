@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from bugs.coda import Samples
 from bugs.coda.correlation import own_correlations
 from bugs.errors import BugsError
-from bugs.plots.canvas import MAX_PANELS, Variables, add_chain_legend, choose_scalars, new_panels
+from bugs.plots.canvas import MAX_PANELS, Variables, choose_scalars
+from bugs.plots.grid import Grid
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,16 +20,14 @@ def plot_autocorr(samples: Samples, variables: Variables = None, *, max_lag: int
     steps = list(range(min(int(max_lag) + 1, chosen.n_draws)))
     count = len(chosen.names)
     columns = min(count, 3)
-    figure, panels = new_panels(-(-count // columns), columns, max(3, 7 / columns), 2.2, sharey=True)
-    for axes, name, correlations in zip(panels.flat, chosen.names, own_correlations(chosen, steps)):
-        lags = [step * chosen.thin for step in steps]
+    lags = [step * chosen.thin for step in steps]
+    grid = Grid(-(-count // columns), [max(2.5, 5.6 / columns)] * columns, 1.3, (2, 3), chosen.n_chains)
+    for place, (name, correlations) in enumerate(zip(chosen.names, own_correlations(chosen, steps))):
+        axes = grid.panel(*divmod(place, columns), name, xlim=(0, max(lags[-1], 1)), ylim=(-1.05, 1.05))
         axes.plot(lags, correlations.T, linewidth=1, marker=".", markersize=3)
         axes.axhline(0, color="grey", linewidth=0.6)
-        axes.set(xlim=(0, max(lags[-1], 1)), ylim=(-1.05, 1.05))
-        axes.set_title(name, parse_math=False)
-    for axes in panels.flat[count:]:
-        axes.remove()
-    figure.supxlabel("Lag (iterations)", fontsize="medium")
-    figure.supylabel("Autocorrelation", fontsize="medium")
-    add_chain_legend(figure, chosen.n_chains)
-    return figure
+        axes.xaxis.set(label_text="Lag (iterations)", visible=place + columns >= count)
+        axes.yaxis.set(label_text="Autocorrelation", visible=place % columns == 0)
+        axes.locator_params(axis="y", nbins=3)
+    grid.add_chain_legend()
+    return grid.figure

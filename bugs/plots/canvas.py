@@ -16,10 +16,10 @@ MAX_PANELS = 40
 INK = "#1f4e79"
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float, layout: str = "constrained") -> "Figure":
     """Sizes are in inches. pyplot knows the figure, so that `pyplot.show()` and notebooks display it."""
     pyplot = import_extra("matplotlib.pyplot")
-    figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    figure = pyplot.figure(figsize=(width, height), layout=layout)
     if pyplot.get_backend().endswith("inline"):
         figure._repr_mimebundle_ = partial(_shown, figure)
     return figure
@@ -30,10 +30,10 @@ def _shown(figure: "Figure", **_: Any) -> None:
     import_extra("matplotlib.pyplot").close(figure)
 
 
-def new_panels(rows: int, columns: int, width: float, height: float, **sharing: Any) -> tuple["Figure", Any]:
+def new_panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple["Figure", Any]:
     """A figure and its axes (row, column), each of the given size."""
     figure = new_figure(columns * width, rows * height + 0.3)
-    panels = figure.subplots(rows, columns, squeeze=False, **sharing)
+    panels = figure.subplots(rows, columns, squeeze=False, **options)
     for axes in panels.flat:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
@@ -47,13 +47,3 @@ def choose_scalars(samples: Samples, variables: Variables, limit: int) -> Sample
             hint='choose some variables or subsets, such as ["mu", "theta[1:5]"]',
         )
     return chosen
-
-
-def add_chain_legend(figure: "Figure", n_chains: int) -> None:
-    """For the lines of the first panel, unless there are more chains than colours."""
-    if 1 < n_chains <= 10:
-        labels = [f"chain {chain + 1}" for chain in range(n_chains)]
-        lines = figure.axes[0].lines[:n_chains]
-        legend = figure.legend(lines, labels, loc="outside upper center", ncols=min(n_chains, 5), frameon=False)
-        for line in legend.get_lines():
-            line.set(linewidth=2, alpha=1)

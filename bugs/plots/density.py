@@ -23,7 +23,7 @@ def draw_density(axes: "Axes", draws: np.ndarray) -> None:
         levels, counts = np.unique(values[(values >= low) & (values <= high)], return_counts=True)
         axes.bar(levels, counts / len(values), width=0.6, color=INK)
         axes.set_xlim(low - 1, high + 1)
-        axes.locator_params(axis="x", integer=True)
+        axes.locator_params(axis="x", integer=True, nbins=6)
         if low == high:
             axes.set_xticks([low])
     else:
@@ -31,6 +31,7 @@ def draw_density(axes: "Axes", draws: np.ndarray) -> None:
         axes.plot(grid, density, color=INK)
         axes.fill_between(grid, density, color=INK, alpha=0.15, linewidth=0)
         axes.set_ylim(bottom=0)
+        axes.yaxis.set_visible(False)  # the height only reflects the scale of the draws
 
 
 def _kernel_density(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,11 @@
 """Joint distributions, two scalars at a time."""
 
-from itertools import product
 from typing import TYPE_CHECKING
 
 from bugs.coda import Samples, crosscorr
-from bugs.plots.canvas import INK, Variables, choose_scalars, new_panels
+from bugs.plots.canvas import INK, Variables, choose_scalars
 from bugs.plots.density import draw_density
+from bugs.plots.grid import Grid
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,21 +21,24 @@ def plot_pairs(samples: Samples, variables: Variables = None) -> "Figure":
     pooled = chosen.merge_chains().draws[0]
     points = pooled[:: -(-len(pooled) // MAX_POINTS)]
     correlations = crosscorr(chosen).values
-    size = max(1.7, 5 / count)
-    figure, panels = new_panels(count, count, size, size, sharex="col")
-    for row, column in product(range(count), repeat=2):
-        axes = panels[row, column]
-        if row > column:
+    size = max(1.4, 4 / count)
+    grid = Grid(count, [size] * count, size, (1.5, 1.5))
+    for column, name in enumerate(chosen.names):
+        axes = diagonal = grid.panel(column, column)
+        draw_density(diagonal, pooled[:, column])
+        diagonal.set_yticks([])
+        diagonal.set_ylabel(name, parse_math=False)
+        diagonal.yaxis.set_visible(column == 0)
+        for row in range(column + 1, count):
+            axes.xaxis.set_visible(False)
+            axes = grid.panel(row, column, sharex=diagonal)
             axes.plot(*points[:, [column, row]].T, ".", color=INK, markersize=2, alpha=0.25, rasterized=True)
-            axes.tick_params(labelleft=column == 0)
-        elif row == column:
-            draw_density(axes, pooled[:, row])
-            axes.set_yticks([])
-        else:
-            text = f"r = {correlations[row, column]:.2f}".replace("r = nan", "")
-            axes.text(0.5, 0.5, text, ha="center", va="center", transform=axes.transAxes)
-            axes.set_axis_off()
-    for place, name in enumerate(chosen.names):
-        panels[-1, place].set_xlabel(name, parse_math=False)
-        panels[place, 0].set_ylabel(name, parse_math=False)
-    return figure
+            axes.set_ylabel(chosen.names[row], parse_math=False)
+            axes.yaxis.set_visible(column == 0)
+            text = f"r = {correlations[row, column]:z.2f}".replace("r = nan", "")
+            middle = grid.places[column, row].get_position(grid.figure).get_points().mean(axis=0)
+            grid.figure.text(*middle, text, ha="center", va="center")
+        axes.set_xlabel(name, parse_math=False)
+        axes.locator_params(axis="x", nbins=3)
+        axes.ticklabel_format(axis="x", scilimits=(-2, 4))  # longer labels would run together
+    return grid.figure

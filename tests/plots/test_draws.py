@@ -1,6 +1,7 @@
 import io
 import sys
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib import font_manager
@@ -62,9 +63,19 @@ def test_autocorrelation():
 
 def test_pairs():
     samples = Samples(np.dstack([SAMPLES["mu"], -2 * SAMPLES["mu"]]), ["a", "b"])
-    _, above, below, _ = drawn(plots.plot_pairs(samples))
-    assert above.texts[0].get_text() == "r = -1.00"
+    _, below, _ = drawn(plots.plot_pairs(samples))
+    assert below.figure.texts[0].get_text() == "r = -1.00"
     np.testing.assert_array_equal(below.lines[0].get_ydata(), -2 * below.lines[0].get_xdata())
+
+
+@pytest.mark.parametrize("plot", [plots.plot_trace, plots.plot_autocorr, plots.plot_pairs])
+@pytest.mark.parametrize("font_size", [10, 16])
+def test_labels_stay_inside_the_figure(plot, font_size):
+    draws = np.random.default_rng(3).normal(size=(7, 50, 4)) * [1, 0.0031, 9e3, 1e-7] - [0, 0.01, 5e4, 0]
+    with matplotlib.rc_context({"font.size": font_size}):
+        figure = plot(Samples(draws, list("abcd"), 99_000))
+        drawn(figure)
+        assert all(figure.bbox_inches.contains(*corner) for corner in figure.get_tightbbox().get_points())
 
 
 def test_predictive_check_marks_the_outlier():
