@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -120,9 +121,22 @@ class Model:
     # State
 
     def set_values(self, values: Mapping[str, np.ndarray], chain: int) -> None:
-        self._states.write(values, self._chains[chain].memory)
+        """NaN leaves a cell alone. A chain that has started takes only values that are possible."""
+        own = self._chains[chain]
+        if self._plan is None:
+            self._states.write(values, own.memory)
+            return
+        aside = Chain(self.cells(chain).copy(), own.generator)
+        self._states.write(self.values(chain), aside.memory)
+        self._states.write(values, aside.memory)
+        Starter(self.posterior).start(aside)
+        self.cells(chain)[:] = aside.memory
 
-    def state(self, chain: int) -> dict[str, np.ndarray]:
+    def cells(self, chain: int) -> np.ndarray:
+        """The chain's own cells of the graph, to read or to write unchecked: a view, good until the model next runs."""
+        return self._chains[chain].memory[: self.dag.size]
+
+    def values(self, chain: int) -> dict[str, np.ndarray]:
         """The unobserved stochastic nodes, with NaN in other cells. Asking does not change later draws."""
         own = self._chains[chain]
         aside = Chain(own.memory, np.random.SFC64(own.generator_state().tolist()))
@@ -163,15 +177,29 @@ class Model:
             chain.memory[:2] = 0
         self._plan, self._sampling = plan, None
 
+    def hold(self, cells: np.ndarray) -> None:
+        """From now on no update moves these cells, which must make up whole nodes and have values."""
+        held, posterior = np.zeros(self.dag.size + 1, bool), self.posterior
+        held[cells] = True
+        factors = [
+            part
+            for nodes in posterior.factors
+            for part in nodes.take(~held[nodes.cells].reshape(nodes.count, -1).any(axis=1))
+        ]
+        self.posterior = replace(posterior, factors=factors, free=posterior.free & ~held[:-1])
+        self._install(make_plan(self.posterior, self.without))
+        self.adapting = True
+
     def adapt(self, n: int, progress: Progress | None = None) -> None:
         """Tune for n iterations. After adaptation has ended they are ordinary ones."""
         if not self.adapting:
             self.update(n, progress)
         elif n > 0:
-            self._tune(n, progress)
+            self.tune(n, progress)
             self.iteration += n
 
-    def _tune(self, n: int, progress: Progress | None = None) -> None:
+    def tune(self, n: int, progress: Progress | None = None) -> None:
+        """Fit the samplers to where the chains now are, in n iterations that are not counted."""
         plan, stop = self.plan, Event()
 
         def tune(index: int) -> None:
@@ -192,7 +220,7 @@ class Model:
         if self.adapting:
             plan = self.plan
             if not plan.has_gibbs and not all(chain.memory[plan.choice] for chain in self._chains):
-                self._tune(RETUNING)
+                self.tune(RETUNING)
             for chain in self._chains:
                 chain.memory[plan.setting.failures] = 0
                 if plan.hamiltonian:
@@ -220,17 +248,17 @@ class Model:
 
     # Monitors
 
+    def preview_monitor(self, request: str) -> Monitor:
+        """What a request would record, or the mistake in it. Nothing is set."""
+        return requests.make_monitor(self.dag, request, "trace", **self._settings(1))
+
     def set_monitor(self, request: str, thin: int = 1, kind: str = "trace") -> Monitor:
         """It records the first iteration after this one, and then every `thin`-th."""
-        return self._add(requests.make_monitor(self.dag, request, kind, **self._settings(thin)))
-
-    def log_likelihood(self, names: Collection[str] | None = None, thin: int = 1) -> Monitor:
-        """Monitor the log density of each observed node, given its parents."""
-        return self._add(requests.likelihood_monitor(self.dag, names, **self._settings(thin)))
+        return self.add_monitor(requests.make_monitor(self.dag, request, kind, **self._settings(thin)))
 
     def predictive(self, names: Collection[str] | None = None, thin: int = 1) -> Monitor:
         """Monitor replicates of observed nodes."""
-        return self._add(requests.predictive_monitor(self.dag, names, **self._settings(thin)))
+        return self.add_monitor(requests.predictive_monitor(self.dag, names, **self._settings(thin)))
 
     def clear_monitor(self, monitor: Monitor) -> None:
         self._past_notes.update(requests.not_numbers(monitor))
@@ -244,17 +272,21 @@ class Model:
     def _settings(self, thin: int) -> dict[str, int]:
         return {"thin": thin, "start": self.iteration + 1, "chains": self.n_chains}
 
-    def _add(self, monitor: Monitor) -> Monitor:
+    def add_monitor(self, monitor: Monitor) -> Monitor:
         self.monitors.append(monitor)
         if self._plan and not self.adapting and self.dag.graph.size * len(self.monitors) ** 2 < 2_000_000:
-            self._prepare()  # while it is cheap, so that a mistake shows at the monitor that caused it
+            try:
+                self._prepare()  # while it is cheap, so that a mistake shows at the monitor that caused it
+            except BaseException:
+                self.monitors.remove(monitor)
+                raise
         return monitor
 
     # Storing
 
     def checkpoint(self) -> dict[str, np.ndarray]:
         """Plain arrays from which `restore` continues. `values/NAME` is (chain, *shape), and serves any version."""
-        kept, states = flat(self.plan.setting.layout.kept), [self.state(chain) for chain in range(self.n_chains)]
+        kept, states = flat(self.plan.setting.layout.kept), [self.values(chain) for chain in range(self.n_chains)]
         return {
             "iteration": np.array(self.iteration),
             "adapting": np.array(self.adapting),
@@ -275,7 +307,7 @@ class Model:
             for chain, cells in zip(self._chains, checkpoint["cells"]):
                 chain.memory[flat(self.plan.setting.layout.kept)] = cells
         else:
-            self._tune(RETUNING)
+            self.tune(RETUNING)
         self.iteration, self.adapting = int(checkpoint["iteration"]), bool(checkpoint["adapting"])
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """The complete-data log likelihood and its score, replayed over stored draws of the latent nodes."""
 
-from math import prod
-
 import numpy as np
 
 from bugs.algebra.builder import Builder
@@ -14,9 +12,6 @@ from bugs.em.parameters import Parameters
 from bugs.errors import BugsError
 from bugs.graph.posterior import Posterior, as_density
 from bugs.library.special import absolute
-from bugs.native.jit import compiled
-from bugs.native.pointers import at
-from bugs.native.rows import Code, run
 from bugs.tape.evaluate import Evaluator
 from bugs.tape.layout import Cells
 
@@ -94,25 +89,14 @@ def _difference_step(graph: Graph, moved: Mask, cells: Cells) -> float:
     return WIDE if np.isin(graph.op[moved], [absolute.code, maximum.code, minimum.code]).any() else NARROW
 
 
-class _Replay(Evaluator):
+class _Replay:
+    """Some nodes as a function of a point and of draws of the cells `reads`."""
+
     def __init__(self, graph: Graph, roots: Nodes, reads: Cells, parameters: Parameters) -> None:
-        super().__init__(graph, [roots], parameters.memory_size)
+        self.evaluator = Evaluator(graph, [roots], parameters.memory_size)
         self.position, self.reads = parameters.coordinates.position, reads
 
     def over(self, point: Values, draws: Values) -> Values:
         """(..., cell) to (..., root)"""
-        self._memory[self.position] = point
-        out = np.empty((prod(draws.shape[:-1]), len(self._cells[0])))
-        rows = np.ascontiguousarray(draws).reshape(len(out), len(self.reads))
-        _replay(self._memory, self._tape, self.reads, rows, self._cells[0], out)
-        return out.reshape(*draws.shape[:-1], -1)
-
-
-@compiled
-def _replay(memory: Values, tape: Code, reads: Cells, draws: Values, results: Cells, out: Values) -> None:
-    for draw in range(len(draws)):
-        for k in range(len(reads)):
-            memory[reads[k]] = draws[draw, k]
-        run(at(memory, 0), at(tape, 0))
-        for k in range(len(results)):
-            out[draw, k] = memory[results[k]]
+        self.evaluator.set(self.position, point)
+        return self.evaluator.for_each(self.reads, draws)

@@ -16,7 +16,7 @@ from bugs.em.complete import CompleteData
 from bugs.em.expectation import Expectation, Slope, persistence
 from bugs.em.fit import McemFit
 from bugs.em.flatness import Flat, explore
-from bugs.em.held import HeldModel
+from bugs.em.held import TUNING, next_draws, watch_cells
 from bugs.em.parameters import Parameters
 from bugs.em.verdict import judge
 from bugs.errors import BugsError, BugsWarning
@@ -26,6 +26,7 @@ from bugs.fronts.progress import counter
 from bugs.fronts.rjags import ModelFile, coda_samples, listed, model_source, whole_number
 from bugs.language import parse
 from bugs.language.syntax import Dialect
+from bugs.model import Model
 
 PILOT_DRAWS, PILOT_PERSISTENCE = 400, 0.85
 RESTARTS = 3
@@ -65,7 +66,7 @@ def mcem(
     dataset, (start,) = as_dataset(data), inits_by_chain(inits, 1)
     program = parse(model_source(file, code), dialect, winbugs_data=dataset.winbugs)
     seed = None if seed is None else whole_number("seed", seed)
-    model = HeldModel(program, dataset, seed=seed, without=listed(without))
+    model = Model(program, dataset, seed=seed, without=listed(without))
     if not (requests := model.top_level() if parameters is None else listed(parameters)):
         raise BugsError("there is no parameter to estimate", hint="name at least one unobserved stochastic node")
     chosen = Parameters(model, requests, prior)
@@ -108,30 +109,28 @@ def mcem(
 
 
 def _latents_wanted(
-    model: HeldModel, chosen: Parameters, monitor: str | Iterable[str] | None, n_draws: int | None
+    model: Model, chosen: Parameters, monitor: str | Iterable[str] | None, n_draws: int | None
 ) -> tuple[list[str], int]:
     latent = [
         name
         for name, named in model.dag.variables.items()
         if named.cells is not None and not np.isin(named.cells[named.cells >= 0], chosen.cells).all()
     ]
-    requests, width = latent if monitor is None else listed(monitor), 1
-    for request in requests:  # a misspelt name should not cost the user the search
-        model.clear_monitor(trial := model.set_monitor(request))
-        width += len(trial.cells)
+    requests = latent if monitor is None else listed(monitor)
+    width = 1 + sum(len(model.preview_monitor(request).cells) for request in requests)  # this finds a misspelt name too
     count = int(np.clip(LATENT_VALUES // width, 10, 2000)) if n_draws is None else whole_number("n_draws", n_draws)
     return requests if count else [], count
 
 
-def _prepare(model: HeldModel, chosen: Parameters, prior: bool) -> tuple[Expectation, Values]:
+def _prepare(model: Model, chosen: Parameters, prior: bool) -> tuple[Expectation, Values]:
     """A short run on the posterior gives the start and each coordinate's scale. Then the parameters are held."""
-    given = model.cells[chosen.cells]
+    given = model.cells(0)[chosen.cells]
     model.initialize()
-    given = np.where(np.isnan(given), np.nan, model.cells[chosen.cells])  # now checked, and inside the support
-    draws = model.draw(watcher := model.watch(chosen.cells), PILOT_DRAWS)[PILOT_DRAWS // 4 :]
+    given = np.where(np.isnan(given), np.nan, model.cells(0)[chosen.cells])  # now checked, and inside the support
+    draws = next_draws(model, watcher := watch_cells(model, chosen.cells), PILOT_DRAWS)[PILOT_DRAWS // 4 :]
     if persistence(draws) > PILOT_PERSISTENCE:
-        model.tune()
-        draws = model.draw(watcher, PILOT_DRAWS)
+        model.tune(TUNING)
+        draws = next_draws(model, watcher, PILOT_DRAWS)
     model.clear_monitor(watcher)
     low, middle, high = np.quantile([chosen.point(values) for values in draws], [0.16, 0.5, 0.84], axis=0)
     spread = np.where(high > low, (high - low) / 2, 1.0)

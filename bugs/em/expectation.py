@@ -12,9 +12,10 @@ import numpy as np
 from bugs.algebra.graph import Mask, Values
 from bugs.coda.spectrum import autocovariance, centre
 from bugs.em.complete import CompleteData
-from bugs.em.held import HeldModel
+from bugs.em.held import TUNING, next_draws, watch_cells
 from bugs.em.parameters import Parameters
 from bugs.errors import BugsError
+from bugs.model import Model
 
 BATCHES = 32
 HELD_VALUES = 1_000_000  # of the draws, at a time
@@ -78,10 +79,10 @@ def persistence(series: Values) -> float:
 class Expectation:
     """`spread` is a generous scale for each coordinate."""
 
-    def __init__(self, model: HeldModel, parameters: Parameters, complete: CompleteData, spread: Values) -> None:
+    def __init__(self, model: Model, parameters: Parameters, complete: CompleteData, spread: Values) -> None:
         self.model, self.parameters, self.complete, self.spread = model, parameters, complete, spread
         self.exact = not len(complete.reads)  # nothing is latent, so one empty draw gives every expectation
-        self.monitor = None if self.exact else model.watch(complete.reads)
+        self.monitor = None if self.exact else watch_cells(model, complete.reads)
         self.scale = spread
         self._tuned_at = self._point = np.full(len(spread), np.inf)
         self._parts: list[tuple[Values, Values, Values]] = []  # by batch: mean score, its variance, information
@@ -89,12 +90,12 @@ class Expectation:
 
     def move(self, point: Values, count: int) -> None:
         """Burn in at a point where `count` draws are to be made. Tuning pays only for a long run or a slow chain."""
-        self.model.cells[self.parameters.cells] = self.parameters.values(point)
+        self.model.cells(0)[self.parameters.cells] = self.parameters.values(point)
         burnin = BURNIN + count // BATCHES
         moved = (abs(point - self._tuned_at) > RETUNING_DISTANCE * self.scale).any()
         slow = persistence(self.complete.score(point, self.draw(min(burnin, self._room)))) > SLOW
         if moved and (slow or count > LONG_RUN) and not self.exact:
-            self.model.tune()
+            self.model.tune(TUNING)
             self._tuned_at = point
 
     @property
@@ -102,7 +103,7 @@ class Expectation:
         return max(1, HELD_VALUES // max(len(self.complete.reads), len(self.spread)))
 
     def draw(self, count: int) -> Values:
-        return np.zeros((1, 0)) if self.monitor is None else self.model.draw(self.monitor, count)
+        return np.zeros((1, 0)) if self.monitor is None else next_draws(self.model, self.monitor, count)
 
     def _batches(self, point: Values, count: int, size: int = 0) -> Iterator[Values]:
         """About `count` draws at a point, in blocks (batch, draw, cell). With a `size`, a run there goes on."""

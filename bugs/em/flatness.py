@@ -59,7 +59,7 @@ def _fall(expectation: Expectation, slope: Slope, step: Values) -> float:
     """The downward slope of the log likelihood after a step, times that step; 0 if it may be noise."""
     if not np.isfinite(expectation.complete.value(slope.point + step, slope.draws)).all():
         return 0.0
-    start = expectation.model.cells.copy()
+    start = expectation.model.cells(0).copy()
     falls = -expectation.scores(slope.point + step, PROBE_DRAWS) @ step
-    expectation.model.cells[:] = start
+    expectation.model.cells(0)[:] = start
     return float(falls.mean()) if abs(falls.mean()) > 5 * falls.std() / np.sqrt(len(falls)) + 0.05 else 0.0

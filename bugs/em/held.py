@@ -1,6 +1,6 @@
-"""A model some of whose nodes are set from outside, while the planner's updaters draw the rest."""
+"""Draws of the latent nodes from the one chain of a model whose parameters are held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,10 +9,9 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.graph import Values
 from bugs.graph.dag import Dag
 from bugs.model import Model, Monitor
-from bugs.planner.plan import make_plan
 from bugs.tape.layout import Cells
 
-TUNING = 200  # iterations
+TUNING = 200  # iterations; every run after them is an exact Markov chain of its own
 
 
 @dataclass(frozen=True)
@@ -25,36 +24,24 @@ class _Memory:
         return Expr(builder.leaves(self.cells), builder)
 
 
-class HeldModel(Model):
-    """It has one chain."""
+def watch_cells(model: Model, cells: Cells) -> Monitor:
+    series = np.arange(len(cells))
+    return model.add_monitor(
+        Monitor(
+            "cells",
+            "trace",
+            thin=1,
+            start=model.iteration + 1,
+            chains=1,
+            quantity=_Memory(cells),
+            shape=series.shape,
+            cells=series,
+            labels=(),
+        )
+    )
 
-    @property
-    def cells(self) -> Values:
-        """The values of the unobserved stochastic nodes: a view, good until the model next runs."""
-        return self._chains[0].memory[: self.dag.size]
 
-    def hold(self, cells: Cells) -> None:
-        """From now on no update moves these cells, which must make up whole nodes and have values."""
-        held, posterior = np.zeros(self.dag.size + 1, bool), self.posterior
-        held[cells] = True
-        factors = [
-            part
-            for nodes in posterior.factors
-            for part in nodes.take(~held[nodes.cells].reshape(nodes.count, -1).any(axis=1))
-        ]
-        self.posterior = replace(posterior, factors=factors, free=posterior.free & ~held[:-1])
-        self._install(make_plan(self.posterior, self.without))
-        self.adapting = True
-
-    def tune(self) -> None:
-        """Adapt to the present values. Every run after that is an exact Markov chain of its own."""
-        self._tune(TUNING)
-
-    def watch(self, cells: Cells) -> Monitor:
-        series = np.arange(len(cells))
-        return self._add(Monitor("cells", "trace", 1, self.iteration + 1, 1, _Memory(cells), series.shape, series, ()))
-
-    def draw(self, monitor: Monitor, count: int) -> Values:
-        """(draw, scalar)"""
-        self.update(count)
-        return monitor.take()[0]
+def next_draws(model: Model, monitor: Monitor, count: int) -> Values:
+    """(draw, scalar)"""
+    model.update(count)
+    return monitor.take()[0]

@@ -67,7 +67,7 @@ def _scalars(model: Model, request: str) -> dict[str, int]:
     """The name and cell of each unobserved stochastic scalar that a request such as `b[2:3]` covers."""
     choices = f"the top-level parameters are {list_names(model.top_level(), 12) or 'none'}"
     try:
-        model.clear_monitor(monitor := model.set_monitor(request))
+        monitor = model.preview_monitor(request)
     except UnknownVariable:
         monitor = None
     if monitor is None or not isinstance(monitor.quantity, Elements):

@@ -39,8 +39,7 @@ def assess(
     likelihood = find_likelihood(model, None if observed is None else listed(observed))
     with tracing(model, model.top_level() if variable_names is None else variable_names, thin) as monitors:
         traced, start = list(monitors), monitors[0].start
-        monitors.append(terms := likelihood.monitor(model.n_chains, thin, start))
-        model.monitors.append(terms)
+        monitors.append(terms := model.add_monitor(likelihood.monitor(model.n_chains, thin, start)))
         replicated = {nodes.name for nodes in likelihood.observed if predictive and nodes.distribution.proper}
         if replicated:
             monitors.append(model.predictive(replicated, thin))

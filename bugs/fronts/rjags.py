@@ -46,9 +46,8 @@ class JagsModel(Model):
     def nchain(self) -> int:
         return self.n_chains
 
-    def state(self, chain: int | None = None, *, internal: bool = False) -> Any:
-        """Every chain's values, as in rjags; or those of one chain, counted from 0."""
-        return state(self, internal) if chain is None else super().state(chain)
+    def state(self, internal: bool = False) -> list[dict[str, Any]]:
+        return state(self, internal)
 
     def iter(self) -> int:
         return self.iteration
@@ -178,13 +177,13 @@ def coef(model: Model, chain: int = 1) -> dict[str, np.ndarray]:
     """The current values of the unobserved stochastic nodes in one chain, counted from 1. Other cells are NaN."""
     if whole_number("chain", chain, 1) > model.n_chains:
         raise BugsError(f"there is no chain {chain}: the model has {model.n_chains}")
-    return model.state(int(chain) - 1)
+    return model.values(int(chain) - 1)
 
 
 def state(model: Model, internal: bool = False) -> list[dict[str, Any]]:
     """Each chain's current values, fit to be `inits`; if `internal`, with the state of its generator."""
     chains = range(model.n_chains)
-    return [{**model.state(chain), **(generator_inits(model, chain) if internal else {})} for chain in chains]
+    return [{**model.values(chain), **(generator_inits(model, chain) if internal else {})} for chain in chains]
 
 
 def variable_names(model: Model) -> list[str]:

@@ -10,12 +10,13 @@ import numpy as np
 
 from bugs.algebra.graph import Values
 from bugs.em import mcem
-from bugs.em.held import HeldModel
+from bugs.em.held import next_draws
 from bugs.em.parameters import MAX_PARAMETERS
 from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats import as_dataset
 from bugs.fronts.rjags import coda_samples, jags_model, update
 from bugs.language import parse
+from bugs.model import Model
 from bugs.surveys.mechanisms import design, parameter_count
 from bugs.surveys.table import IncompleteTable, shares
 
@@ -75,7 +76,7 @@ def completer(table: IncompleteTable, counts: Values, draws: int, seed: int) -> 
     seen, split = counts.reshape(len(counts), -1)[:, listing.counts], listing.last > listing.first
     data = {"tables": len(counts), "cells": len(listing.order), "M": draws, "y": seen[:, split]}
     data |= {"first": listing.first[split], "last": listing.last[split]}
-    model = HeldModel(parse(_model("completions.bug")), as_dataset(data), seed=seed)
+    model = Model(parse(_model("completions.bug")), as_dataset(data), seed=seed)
     model.set_values({"m": np.ones((len(counts), len(listing.order)))}, 0)
     model.initialize()
     model.hold(held := np.asarray(model.dag.variables["m"].cells))
@@ -83,9 +84,9 @@ def completer(table: IncompleteTable, counts: Values, draws: int, seed: int) -> 
     known = np.repeat(seen, listing.last - listing.first + 1, axis=1)
 
     def complete(cells: Values) -> Values:
-        model.cells[held] = np.maximum(cells.reshape(len(cells), -1)[:, listing.order], 1e-300).ravel()
+        model.cells(0)[held] = np.maximum(cells.reshape(len(cells), -1)[:, listing.order], 1e-300).ravel()
         completed = known.copy()
-        completed[np.unravel_index(monitor.cells, monitor.shape, order="F")] = model.draw(monitor, 1)[0] / draws
+        completed[np.unravel_index(monitor.cells, monitor.shape, order="F")] = next_draws(model, monitor, 1)[0] / draws
         return listing.cells(completed)
 
     return complete

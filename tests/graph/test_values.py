@@ -116,4 +116,4 @@ def test_a_monitor_may_use_the_data():
 
 def test_initial_values_may_repeat_what_is_known():
     model = started("for (i in 1:2) { y[i] ~ dnorm(0, 1) }  z ~ dnorm(y[2], 1)", {"y": [1, 7], "z": NA}, y=[1, NA], z=0)
-    assert model.state(0)["y"][1] == 7
+    assert model.values(0)["y"][1] == 7

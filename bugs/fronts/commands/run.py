@@ -66,7 +66,7 @@ def command(
     if not requests:
         raise BugsError("the model has no unknown parameters to report", hint="name some variables with --monitor")
     for request in requests:  # a misspelt name should not cost the user a burn-in
-        model.clear_monitor(model.set_monitor(request))
+        model.preview_monitor(request)
     if report and out and report.parent == out:
         with suppress(OSError):  # the next check says so
             out.mkdir(parents=True, exist_ok=True)

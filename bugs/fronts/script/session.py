@@ -175,7 +175,7 @@ class Session:
     def parameters_to(self, path: str, chain: int = 1) -> None:
         model = self._compiled("write parameters")
         index = _chain_index(model, chain)
-        write_dump(path, {**generator_inits(model, index), **dict(sorted(model.state(index).items()))})
+        write_dump(path, {**generator_inits(model, index), **dict(sorted(model.values(index).items()))})
 
     def set_seed(self, seed: int) -> None:
         self.seed = seed
