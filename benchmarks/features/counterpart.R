@@ -1,4 +1,5 @@
-# Time the R counterpart of a feature. The arguments are its size, its set-up and the call to time.
+# Time the R counterpart of a feature. The arguments are its size, its set-up, the call to time,
+# and the limits on repeating it, as in _measure.
 suppressPackageStartupMessages(library(rjags))
 
 # As autoregressive_draws in inputs.py.
@@ -24,6 +25,12 @@ build <- function(data, chains = 1, adapt = 0) {
 arguments <- commandArgs(trailingOnly = TRUE)
 n <- as.integer(arguments[1])
 options(jags.pb = "none")
-eval(parse(text = arguments[2]))
-time <- system.time(eval(parse(text = arguments[3])))
-cat(time[["elapsed"]], time[["user.self"]] + time[["sys.self"]], "\n", file = "seconds.txt")
+times <- NULL
+begun <- proc.time()[["elapsed"]]
+for (attempt in seq_len(as.integer(arguments[4]))) {
+  eval(parse(text = arguments[2]))
+  time <- system.time(eval(parse(text = arguments[3])))
+  times <- rbind(times, c(time[["elapsed"]], sum(time[names(time) != "elapsed"], na.rm = TRUE)))
+  if (proc.time()[["elapsed"]] - begun > as.numeric(arguments[5])) break
+}
+cat(apply(times, 2, min), "\n", file = "seconds.txt")

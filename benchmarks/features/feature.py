@@ -12,6 +12,7 @@ class Feature:
     """`prepare(folder, n)` makes the inputs of size n, untimed, and returns the call to time.
 
     R then runs `r_setup` and times `r_call` in the same folder, with `n` and the functions of counterpart.R defined.
+    `weighed` features run once more to find their peak memory, which would slow those made of many Python objects.
     """
 
     name: str
@@ -20,3 +21,4 @@ class Feature:
     prepare: Prepare
     r_call: str = ""
     r_setup: str = ""
+    weighed: bool = False

@@ -25,8 +25,17 @@ def write_winbugs(path: Path, data: Columns) -> None:
     path.write_text(f"list({', '.join(entries)})\n", encoding="utf-8")
 
 
-def write_csv(path: Path, data: Columns) -> None:
-    np.savetxt(path, np.column_stack(list(data.values())), "%.6f", ",", header=",".join(data), comments="")
+def write_table(path: Path, data: Columns, delimiter: str = ",", heading: str = "{}", footer: str = "") -> None:
+    header = delimiter.join(map(heading.format, data))
+    np.savetxt(path, np.column_stack(list(data.values())), "%.6f", delimiter, header=header, footer=footer, comments="")
+
+
+def write_as_r_does(path: Path, data: Columns) -> None:
+    """As write.csv: quoted headings, row names and text, and NA for one number in ten."""
+    lines = ['"","site","b","c","d"']
+    for row, (_, b, c, d) in enumerate(zip(*(values.tolist() for values in data.values())), 1):
+        lines.append(f'"{row}","site {row % 50}",{b},{c},{d if row % 10 else "NA"}')
+    path.write_text("\n".join([*lines, ""]), encoding="utf-8")
 
 
 def write_json(path: Path, data: Columns) -> None:
@@ -52,6 +61,12 @@ def write_rds(path: Path, data: Columns) -> None:
     rdata.write_rds(path, data)
 
 
+def write_rdata(path: Path, data: Columns) -> None:
+    import rdata
+
+    rdata.write_rda(path, data)
+
+
 def autoregressive_draws(scalars: int, length: int = 1000) -> "bugs.Samples":
     """Four chains with autocorrelation 0.5."""
     draws = lfilter([1], [1, -0.5], np.random.default_rng(1).normal(size=(4, length, scalars)), axis=1)
@@ -64,6 +79,17 @@ def model_files(folder: Path, study: Study, units: int) -> dict[str, object]:
     shutil.copyfile(study.model, folder / "model.bug")
     write_dump(folder / "data.R", data)
     return data
+
+
+def independent_files(folder: Path, scalars: int) -> dict[str, object]:
+    """As `model_files`, for a model so quick to sample that monitoring it is much of the work."""
+    (folder / "model.bug").write_text("model { for (i in 1:N) { x[i] ~ dnorm(0, 1) } }\n", encoding="utf-8")
+    write_dump(folder / "data.R", {"N": scalars})
+    return {"N": scalars}
+
+
+def write_draws(folder: Path, scalars: int) -> None:
+    bugs.write_coda(folder / "CODA", autoregressive_draws(scalars))
 
 
 def render(figure: Any) -> None:

@@ -36,8 +36,8 @@ def plot_pairs(samples: Samples, variables: Variables = None) -> "Figure":
             axes.set_ylabel(chosen.names[row], parse_math=False)
             axes.yaxis.set_visible(column == 0)
             text = f"r = {correlations[row, column]:z.2f}".replace("r = nan", "")
-            middle = grid.places[column, row].get_position(grid.figure).get_points().mean(axis=0)
-            grid.figure.text(*middle, text, ha="center", va="center")
+            x, y = grid.places[column, row].get_position(grid.figure).get_points().mean(axis=0)
+            grid.figure.text(x, y, text, ha="center", va="center")
         axes.set_xlabel(name, parse_math=False)
         axes.locator_params(axis="x", nbins=3)
         axes.ticklabel_format(axis="x", scilimits=(-2, 4))  # longer labels would run together
