@@ -1,6 +1,8 @@
 """The one error type for users' mistakes, and how it reads."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -60,6 +62,15 @@ class BugsError(Exception):
 
 class BugsWarning(UserWarning):
     """Something that a user should know and that does not stop the run."""
+
+
+def warn(*messages: str) -> None:
+    """Issue each as a BugsWarning, from the line of the user's code that called the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, BugsWarning, stacklevel=level)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

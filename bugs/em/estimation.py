@@ -1,7 +1,6 @@
 """`bugs.mcem`: from a model file to estimates."""
 
 import numbers
-import warnings
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
@@ -19,11 +18,12 @@ from bugs.em.flatness import Flat, explore
 from bugs.em.held import TUNING, next_draws, watch_cells
 from bugs.em.parameters import Parameters
 from bugs.em.verdict import judge
-from bugs.errors import BugsError, BugsWarning
+from bugs.errors import BugsError, warn
 from bugs.formats import as_dataset
+from bugs.fronts.arguments import ModelFile, listed, model_source, whole_number
 from bugs.fronts.inits import inits_by_chain, set_inits
 from bugs.fronts.progress import counter
-from bugs.fronts.rjags import ModelFile, coda_samples, listed, model_source, whole_number
+from bugs.fronts.rjags import coda_samples
 from bugs.language import parse
 from bugs.language.syntax import Dialect
 from bugs.model import Model
@@ -91,8 +91,7 @@ def mcem(
     known = np.where(verdict.undetermined[:, None], np.nan, jacobian)
     covariance, noise = (known @ part @ known.T for part in (ascent.slope.covariance, ascent.slope.noise))
     figures = np.column_stack([chosen.values(ascent.point), np.sqrt(np.diag(covariance)), np.sqrt(np.diag(noise))])
-    for problem in verdict.problems:
-        warnings.warn(problem, BugsWarning, stacklevel=2)
+    warn(*verdict.problems)
     return McemFit(
         table=Table(chosen.names, ["Estimate", "Std. error", "MC error"], figures, {"MC error": ".2g"}),
         covariance=covariance,

@@ -1,7 +1,6 @@
 """Likelihoods and predictive draws from a fitted model."""
 
 import math
-import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,10 +10,10 @@ from bugs.checking.axes import axis_names
 from bugs.checking.likelihood import describe, find_likelihood, random_parents
 from bugs.checking.prior import without_observations
 from bugs.coda import Samples
-from bugs.errors import BugsError, BugsWarning
-from bugs.fronts.monitors import as_samples
-from bugs.fronts.rjags import coda_samples, kept_draws, listed, update, whole_number
-from bugs.fronts.traces import tracing
+from bugs.errors import BugsError, warn
+from bugs.fronts.arguments import kept_draws, listed, whole_number
+from bugs.fronts.monitors import as_samples, tracing
+from bugs.fronts.rjags import coda_samples, update
 from bugs.model import Model, Monitor
 
 WARM_UP = 1000
@@ -45,8 +44,7 @@ def assess(
             monitors.append(model.predictive(replicated, thin))
             monitors[-1].start = start
         update(model, n_draws * thin, progress_bar=progress_bar)
-    for note in model.notes():
-        warnings.warn(note, BugsWarning, stacklevel=2)
+    warn(*model.notes())
     shapes = {name: shape if math.prod(shape) > 1 else () for name, shape in model.shapes.items()}
     data = {name: model.dag.variables[name].values.reshape(shape).copy() for name, shape in shapes.items()}
     samples, (parents, latent) = as_samples(model, traced), random_parents(model.dag, likelihood)
@@ -89,7 +87,7 @@ def prior_samples(
     kept = prior.observed_names()
     if forced := [name for name in kept if name not in keep]:
         message = f"the model cannot be built without {', '.join(forced)}, so these draws are conditional on it"
-        warnings.warn(message, BugsWarning, stacklevel=2)
+        warn(message)
     prior.initialize()
     if prior.posterior.factors:
         prior.adapt(WARM_UP)
@@ -101,5 +99,5 @@ def prior_samples(
         message = (
             f"{1 - finite.mean():.1%} of the prior draws have an infinite or missing value: the priors are too vague"
         )
-        warnings.warn(message, BugsWarning, stacklevel=2)
+        warn(message)
     return samples

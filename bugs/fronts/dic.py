@@ -60,7 +60,8 @@ def dic_samples(model: Model, n_iter: int, thin: int = 1, type: str = "pD", *, p
     for name in ("deviance", type):
         if name in model.shapes:
             raise BugsError(f"the model's own variable {name} hides the monitor of that name", hint="rename it")
-    with recording(model, [("deviance", "mean"), (type, "mean")], n_iter, thin, progress_bar) as (deviance, penalty):
+    requests = [("deviance", "mean"), (type, "mean")]
+    with recording(model, requests, n_iter, thin, progress_bar, lenient=False) as (deviance, penalty):
         return Dic(list(deviance.names), deviance.table[0], penalty.table[0], type)
 
 

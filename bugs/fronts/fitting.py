@@ -1,7 +1,6 @@
 """Whole fits in one call, here or on any `concurrent.futures.Executor`."""
 
 import secrets
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -12,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from bugs.coda import Samples
-from bugs.errors import BugsError, BugsWarning, Source
+from bugs.errors import BugsError, Source, suggestion, warn
 from bugs.formats import Dataset, as_dataset
+from bugs.fronts.arguments import ModelFile, kept_draws, listed, model_source, whole_number
 from bugs.fronts.inits import inits_by_chain
-from bugs.fronts.monitors import as_samples
-from bugs.fronts.rjags import JagsModel, ModelFile, kept_draws, listed, model_source, update, whole_number
-from bugs.fronts.traces import tracing
+from bugs.fronts.monitors import as_samples, tracing
+from bugs.fronts.rjags import JagsModel, update
 from bugs.language import parse
 from bugs.language.syntax import Dialect, Program
 
@@ -38,9 +37,10 @@ class _Job:
     thin: int
     seed: int
     starts: list[Dataset]  # one for each chain
-    data: Dataset
+    data: Dataset | BugsError  # or why it could not be read
     first_chain: int = 0
     threads: int | None = None
+    quiet: bool = False
     summarise: Callable[[Samples], Any] | None = None
 
 
@@ -54,8 +54,8 @@ def fit(
 ) -> Samples:
     """Compile, adapt, burn in and sample, as `bugs run` does. With an `executor`, each chain is a task of its own.
 
-    options: n_iter=5000, thin=1, burnin=1000, n_adapt=1000, n_chains=4, and code, inits, seed, dialect and without
-             as for `jags_model`.
+    options: n_iter=5000, thin=1, burnin=1000, n_adapt=1000, n_chains=4, and code, inits, seed, dialect, without,
+             threads and quiet as for `jags_model`.
     """
     job = replace(_job(file, variable_names, **options), data=as_dataset(data))
     jobs = [job]
@@ -68,7 +68,7 @@ def fit(
         if isinstance(part, BugsError):
             raise part
         parts.append(part)
-        _warn(notes)
+        warn(*notes)
     first, draws = parts[0], np.concatenate([part.draws for part in parts])
     return Samples(draws, first.names, first.start, first.thin, shapes=first.shapes)
 
@@ -88,10 +88,11 @@ def fit_many(
     summarise:  applied to each fit's samples where they are made; its results are returned in their place.
     keep_going: a fit that fails gives its `BugsError` as its result, instead of raising it.
     """
-    if isinstance(datasets, str | PathLike | Mapping):
+    if isinstance(datasets, str | PathLike | Mapping) or hasattr(datasets, "columns"):
         raise BugsError("datasets must be a list, with an entry for each fit", hint="for one data set, use fit")
-    job = replace(_job(file, variable_names, **options), threads=1 if executor else None, summarise=summarise)
-    jobs = (replace(job, data=as_dataset(data), seed=job.seed + k) for k, data in enumerate(datasets))
+    job = _job(file, variable_names, **options)
+    job = replace(job, threads=job.threads or (1 if executor else None), summarise=summarise)
+    jobs = (replace(job, data=_dataset_or_error(data), seed=job.seed + k) for k, data in enumerate(datasets))
     results = []
     for k, (result, notes) in enumerate(_results(jobs, executor)):
         if isinstance(result, BugsError):
@@ -102,7 +103,7 @@ def fit_many(
         else:
             notes = [f"datasets[{k}]: {note}" for note in notes]
         results.append(result)
-        _warn(notes)
+        warn(*notes)
     return results
 
 
@@ -120,7 +121,13 @@ def _job(
     seed: int | None = None,
     dialect: Dialect | None = None,
     without: str | Collection[str] = (),
+    threads: int | None = None,
+    quiet: bool = False,
+    **unknown: Any,
 ) -> _Job:
+    for name in unknown:
+        known = list(_job.__kwdefaults__ or ())
+        raise BugsError(f"there is no option {name}", hint=suggestion(name, known) or f"use {', '.join(known)}")
     return _Job(
         model_source(file, code),
         dialect,
@@ -133,13 +140,22 @@ def _job(
         secrets.randbits(63) if seed is None else whole_number("seed", seed),  # chains apart share one data block
         inits_by_chain(inits, whole_number("n_chains", n_chains, 1)),
         Dataset(),
+        threads=None if threads is None else whole_number("threads", threads, 1),
+        quiet=quiet,
     )
+
+
+def _dataset_or_error(data: Any) -> Dataset | BugsError:
+    try:
+        return as_dataset(data)
+    except BugsError as error:
+        return error
 
 
 def _results(jobs: Iterable[_Job], executor: Executor | None) -> Iterator[Result]:
     """In order. Tasks that have not begun are cancelled if the caller gives up."""
     if executor is None:
-        yield from (_attempt(job, shown=job.summarise is None) for job in jobs)
+        yield from (_attempt(job, shown=job.summarise is None and not job.quiet) for job in jobs)
         return
     futures = []
     try:
@@ -158,6 +174,8 @@ def _parsed(source: Source, dialect: Dialect | None, winbugs_data: bool) -> Prog
 
 
 def _attempt(job: _Job, shown: bool = False) -> Result:
+    if isinstance(job.data, BugsError):
+        return job.data, []
     try:
         model = JagsModel(
             _parsed(job.source, job.dialect, job.data.winbugs),
@@ -169,8 +187,8 @@ def _attempt(job: _Job, shown: bool = False) -> Result:
             first_chain=job.first_chain,
         )
         requests = model.top_level() if job.requests is None else job.requests
-        with tracing(model, requests, job.thin):  # a misspelt name should not cost a burn-in
-            pass
+        for request in requests:  # a misspelt name should not cost a burn-in
+            model.preview_monitor(request)
         model.start(job.starts, job.n_adapt, quiet=not shown)
         update(model, job.burnin, progress_bar=shown)
         with tracing(model, requests, job.thin) as monitors:
@@ -180,8 +198,3 @@ def _attempt(job: _Job, shown: bool = False) -> Result:
         return error, []
     notes = [note.replace("chain 1:", f"chain {job.first_chain + 1}:", 1) for note in model.notes()]
     return job.summarise(samples) if job.summarise else samples, notes
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, BugsWarning, stacklevel=3)

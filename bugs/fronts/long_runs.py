@@ -3,17 +3,17 @@
 import os
 import shutil
 import time
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path, PurePath
 
 from bugs.coda import Samples, write_coda
-from bugs.errors import BugsError, BugsWarning
-from bugs.fronts.monitors import as_samples
+from bugs.errors import BugsError, warn
+from bugs.fronts.arguments import kept_draws, listed, whole_number
+from bugs.fronts.monitors import as_samples, tracing
 from bugs.fronts.progress import progress_bars
-from bugs.fronts.rjags import JagsModel, adapt, kept_draws, listed, whole_number
-from bugs.fronts.traces import tracing
+from bugs.fronts.rjags import JagsModel, adapt
 from bugs.language import parse
 from bugs.model import Model, Monitor
 from bugs.runs.files import intact
@@ -42,8 +42,8 @@ def sample_until(
     import psutil
 
     n_draws, ess = kept_draws(n_iter, thin), whole_number("ess", ess, 1)
-    if not max_seconds > 0:
-        raise BugsError(f"max_seconds = {max_seconds} must be positive")
+    if not (isinstance(max_seconds, Real) and max_seconds > 0):
+        raise BugsError(f"max_seconds = {max_seconds!r} must be a positive number")
     first, thin = model.iteration, int(thin)
     with tracing(model, variable_names, thin) as monitors:
 
@@ -56,7 +56,7 @@ def sample_until(
             return as_samples(model, monitors)
 
         outcome = run_until(extend, n_draws, ess, max_seconds, psutil.virtual_memory().available)
-    _warn(model.notes() + [outcome.message] * (not outcome.converged))
+    _warn_of(model, outcome)
     return outcome
 
 
@@ -117,7 +117,7 @@ def restore_model(run: StoredRun, threads: int | None = None) -> JagsModel:
     with intact(run.store / "checkpoint.npz"):
         model.restore(run.checkpoint)
         if str(run.checkpoint["plan"]) != model.plan.signature():
-            _warn(["another version stored this run; it continues validly, but not with the draws of that version"])
+            warn("another version stored this run; it continues validly, but not with the draws of that version")
     return model
 
 
@@ -150,7 +150,7 @@ def continue_run(run: StoredRun, model: Model) -> Outcome | None:
         else:
             extend(n_draws)
     write_coda(run.folder / "CODA", run)
-    _warn(model.notes() + ([outcome.message] if outcome and not outcome.converged else []))
+    _warn_of(model, outcome)
     return outcome
 
 
@@ -199,6 +199,7 @@ def _names(monitors: list[Monitor]) -> list[str]:
     return list(dict.fromkeys(name for monitor in monitors for name in monitor.names))
 
 
-def _warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, BugsWarning, stacklevel=3)
+def _warn_of(model: Model, outcome: Outcome | None) -> None:
+    warn(*model.notes())
+    if outcome and not outcome.converged:
+        warn(outcome.message)

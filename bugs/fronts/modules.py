@@ -4,9 +4,7 @@ Every distribution and monitor is always available and the planner chooses the s
 and listed but change no draws.
 """
 
-import warnings
-
-from bugs.errors import BugsError, BugsWarning, suggestion
+from bugs.errors import BugsError, suggestion, warn
 
 JAGS_VERSION = "4.3.1"
 FACTORY_TYPES = ("sampler", "monitor", "rng")
@@ -37,7 +35,7 @@ class Modules:
         """Whether there is such a module. If not, warn."""
         if name not in FACTORIES:
             advice = suggestion(name, FACTORIES) or f"the modules are {', '.join(FACTORIES)}"
-            warnings.warn(f"there is no module {name}; {advice}", BugsWarning, stacklevel=3)
+            warn(f"there is no module {name}; {advice}")
         elif name not in self.loaded:
             self.loaded.append(name)
         return name in FACTORIES
@@ -56,4 +54,4 @@ class Modules:
         if name in self.factories(kind):
             self.states[name] = on
         else:
-            warnings.warn(f"no loaded module has the {kind} factory {name}", BugsWarning, stacklevel=3)
+            warn(f"no loaded module has the {kind} factory {name}")

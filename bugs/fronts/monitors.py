@@ -1,17 +1,67 @@
-"""What the fronts share about monitors."""
+"""Monitors that last for one call of the API, and their records as arrays and samples."""
 
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
+from bugs.chains.requests import KINDS as FIT_MONITORS
 from bugs.coda import Samples
-from bugs.model import Model, Monitor
+from bugs.errors import BugsError, warn
+from bugs.fronts.arguments import listed
+from bugs.model import Model, Monitor, UnknownVariable
 
 KINDS = ("trace", "mean", "variance")
 
 
 def variable_of(request: str) -> str:
     return request.partition("[")[0].strip()
+
+
+def is_unavailable(request: str, error: BugsError) -> bool:
+    """Whether JAGS carries on without this monitor: one of an unknown name, or a measure of fit that does not apply."""
+    return isinstance(error, UnknownVariable) or request in FIT_MONITORS
+
+
+@contextmanager
+def monitoring(
+    model: Model, requests: list[tuple[str, str]], thin: int, start: int | None = None, *, lenient: bool = False
+) -> Iterator[list[Monitor]]:
+    """Monitors for (name, kind) requests, which by default first record `thin` iterations from now.
+
+    Any that the caller adds to the list are cleared too. If `lenient`, unavailable ones only warn, unless all are.
+    """
+    monitors: list[Monitor] = []
+    unavailable: list[BugsError] = []
+    try:
+        for request, kind in dict.fromkeys(requests):
+            try:
+                monitors.append(model.set_monitor(request, thin, kind))
+                monitors[-1].start = model.iteration + thin if start is None else start
+            except BugsError as error:
+                if not (lenient and is_unavailable(request, error)):
+                    raise
+                unavailable.append(error)
+        if not any(len(monitor.cells) for monitor in monitors):
+            raise unavailable[0] if unavailable else BugsError("name at least one defined node to monitor")
+        warn(*map(str, unavailable))
+        yield monitors
+    finally:
+        for monitor in monitors:
+            model.clear_monitor(monitor)
+
+
+def trace_requests(names: str | Iterable[str]) -> list[tuple[str, str]]:
+    """Sorted by variable, as rjags sorts them."""
+    return [(name, "trace") for name in sorted(listed(names), key=variable_of)]
+
+
+def tracing(
+    model: Model, names: str | Iterable[str], thin: int, start: int | None = None
+) -> AbstractContextManager[list[Monitor]]:
+    """Monitors that give the draws that `coda_samples` would, over any number of updates."""
+    return monitoring(model, trace_requests(names), thin, start)
 
 
 def monitor_array(monitor: Monitor) -> tuple[np.ndarray, list[str]]:

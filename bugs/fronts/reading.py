@@ -1,11 +1,10 @@
 """Draws that a run has left on disk."""
 
 import os
-import warnings
 from collections.abc import Iterable
 
 from bugs.coda import Samples, read_coda
-from bugs.errors import BugsWarning
+from bugs.errors import warn
 from bugs.runs.folder import StoredRun, holds_run
 
 
@@ -14,7 +13,7 @@ def open_run(folder: str | os.PathLike[str]) -> StoredRun:
     if run.standing.draws and not run.finished:
         done, planned = run.standing.draws * run.thin, run.standing.iterations
         message = f"the run in {folder} is unfinished: it has {done:,} of {planned:,} iterations"
-        warnings.warn(message, BugsWarning, stacklevel=3)
+        warn(message)
     return run
 
 

@@ -1,26 +1,22 @@
 """The functions of rjags that build a model and sample from it, with _ for the dot."""
 
-import numbers
-import os
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from bugs.coda import Samples
-from bugs.errors import BugsError, BugsWarning, Source
-from bugs.formats import Dataset, as_dataset, read_source
+from bugs.errors import BugsError, warn
+from bugs.formats import Dataset, as_dataset
+from bugs.fronts.arguments import ModelFile, kept_draws, listed, model_source, whole_number
 from bugs.fronts.inits import generator_inits, inits_by_chain, set_inits
-from bugs.fronts.monitors import KINDS, as_samples, monitor_array, variable_of
+from bugs.fronts.monitors import KINDS, as_samples, monitor_array, monitoring, trace_requests
 from bugs.fronts.progress import progress_bars
 from bugs.language import parse
 from bugs.language.syntax import Dialect
-from bugs.model import Model, Monitor, UnknownVariable
-
-ModelFile = str | os.PathLike[str] | IO[str] | Source
+from bugs.model import Model, Monitor
 
 
 class JagsModel(Model):
@@ -141,8 +137,7 @@ def coda_samples(
 
     Without `na_rm`, the undefined cells of whole variables are kept too, as NaN.
     """
-    requests = [(request, "trace") for request in sorted(listed(variable_names), key=variable_of)]
-    with recording(model, requests, n_iter, thin, progress_bar) as monitors:
+    with recording(model, trace_requests(variable_names), n_iter, thin, progress_bar) as monitors:
         return as_samples(model, monitors, na_rm)
 
 
@@ -201,63 +196,19 @@ def list_samplers(model: Model) -> dict[str, list[str]]:
 
 @contextmanager
 def recording(
-    model: Model, requests: list[tuple[str, str]], n_iter: int, thin: int, progress_bar: bool | str
+    model: Model,
+    requests: list[tuple[str, str]],
+    n_iter: int,
+    thin: int,
+    progress_bar: bool | str,
+    lenient: bool = True,
 ) -> Iterator[list[Monitor]]:
     """Monitors for (name, kind) requests that have recorded iterations thin, 2 thin, ... up to `n_iter`."""
     n_draws, thin = kept_draws(n_iter, thin), int(thin)
-    monitors: list[Monitor] = []
-    unknown: list[UnknownVariable] = []
-    try:
-        for request, kind in dict.fromkeys(requests):
-            try:
-                monitors.append(model.set_monitor(request, thin, kind))
-                monitors[-1].start += thin - 1
-            except UnknownVariable as error:
-                unknown.append(error)
-        if not monitors:
-            raise unknown[0] if unknown else BugsError("name at least one variable to monitor")
-        for mistake in unknown:  # as in rjags, the other names are still worth the run
-            warnings.warn(str(mistake), BugsWarning, stacklevel=4)
+    with monitoring(model, requests, thin, lenient=lenient) as monitors:
         update(model, n_draws * thin, progress_bar=progress_bar)
-        for note in model.notes():
-            warnings.warn(note, BugsWarning, stacklevel=4)
+        warn(*model.notes())
         yield monitors
-    finally:
-        for monitor in monitors:
-            model.clear_monitor(monitor)
-
-
-def model_source(file: ModelFile | None, code: str | None) -> Source:
-    if file is None and isinstance(code, str):
-        return Source("<model>", code)
-    if code is None and isinstance(file, Source):
-        return file
-    if code is None and isinstance(file, str | os.PathLike) and not ("~" in str(file) and "{" in str(file)):
-        return read_source(file)
-    if code is None and file is not None and hasattr(file, "read") and isinstance(text := file.read(), str):
-        return Source(str(getattr(file, "name", "<model>")), text)
-    raise BugsError("give either the path of a model file, or the model's text as code=")
-
-
-def kept_draws(n_iter: int, thin: int) -> int:
-    n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
-    if thin > n_iter:
-        raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
-    return n_iter // thin
-
-
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    """R users write 1e4 for a count, so a float will do."""
-    if not isinstance(value, numbers.Real) or not float(value) >= least or value % 1:
-        raise BugsError(f"{name} = {value!r} must be a whole number, at least {least}")
-    return int(value)  # type: ignore[call-overload]
-
-
-def listed(names: str | Iterable[str]) -> list[str]:
-    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not all(isinstance(name, str) for name in given):
-        raise BugsError(f"expected a name or a list of names, not {names!r:.60}")
-    return given
 
 
 def _wanted(progress_bar: bool | str) -> bool:

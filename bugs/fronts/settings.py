@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bugs.formats import read_data
+from bugs.fronts.arguments import whole_number
 from bugs.fronts.inits import GENERATOR
 from bugs.fronts.modules import JAGS_VERSION, Modules
 
@@ -46,7 +47,7 @@ def set_factory(name: str, type: str, state: bool) -> None:
 
 def parallel_seeds(factory: str, nchain: int) -> list[dict[str, Any]]:
     """Initial values that give `nchain` chains independent random numbers, whichever `factory` is named."""
-    seeds = np.random.default_rng().choice(2**31 - 1, size=nchain, replace=False)
+    seeds = np.random.default_rng().choice(2**31 - 1, size=whole_number("nchain", nchain, 1), replace=False)
     return [{".RNG.name": GENERATOR, ".RNG.seed": int(seed)} for seed in seeds]
 
 

@@ -1,13 +1,12 @@
 """Tell JAGS from WinBUGS, and find the texts that the two read differently."""
 
 import itertools
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lark import Token
 
-from bugs.errors import BugsError, BugsWarning, Position
+from bugs.errors import BugsError, Position, warn
 from bugs.language.syntax import Call, Deterministic, Dialect, Expression, Loop, Number, Program, Relation, Variable
 from bugs.language.tree import span
 
@@ -47,7 +46,7 @@ def detect_dialect(program: Program, tokens: list[Token], colons: list[Token], *
     if ranges and not (winbugs or jags):
         message = f"the range on line {ranges[0].position.line} is read as in JAGS"
         doubt = BugsError(message, ranges[0].position, label=COLON_READINGS, hint=f"add parentheses, or {CHOOSE}")
-        warnings.warn(str(doubt), BugsWarning, stacklevel=2)
+        warn(str(doubt))
     return "winbugs" if winbugs else "jags"
 
 

@@ -68,6 +68,10 @@ class StoredRun:
             self.start = self.settings.discard + self.thin
         self._load()
 
+    def __repr__(self) -> str:
+        chains, planned = self.settings.chains, self.standing.iterations // self.thin
+        return f"<Stored run in {self.folder}: {self.standing.draws:,} of {planned:,} draws in each of {chains} chains>"
+
     def _load(self) -> None:
         self.checkpoint = read_arrays(path := self.store / "checkpoint.npz")
         with intact(path):

@@ -1,6 +1,5 @@
 """`bugs.nonresponse`: from a file of counts or respondents to the comparison of mechanisms."""
 
-import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import partial
@@ -8,9 +7,9 @@ from numbers import Real
 from typing import Any
 
 from bugs.coda.names import list_names
-from bugs.errors import BugsError, BugsWarning
+from bugs.errors import BugsError, warn
 from bugs.formats import as_dataset
-from bugs.fronts.rjags import listed, whole_number
+from bugs.fronts.arguments import listed, whole_number
 from bugs.surveys.accuracy import read_truth
 from bugs.surveys.comparison import Comparison
 from bugs.surveys.fitting import METHODS, Settings, fit_table
@@ -63,7 +62,7 @@ def nonresponse(
     fits = run_seeded("Tables", partial(fit_table, settings=settings), list(tables.values()), seed, executor, quiet)
     comparison = Comparison(tables, dict(zip(tables, fits)), settings, known)
     problems = [(f"{m}: {text}", name) for name, fit in zip(tables, fits) for m in fit for text in fit[m].problems]
-    _warn(problems)
+    warn(*_located(problems))
     return comparison
 
 
@@ -96,7 +95,7 @@ def _usable(tables: dict[str, IncompleteTable], settings: Settings) -> dict[str,
             kept[name] = table
     if not kept:
         raise BugsError(_located(problems)[0])
-    _warn(problems)
+    warn(*_located(problems))
     return kept
 
 
@@ -106,8 +105,3 @@ def _located(problems: list[tuple[str, str]]) -> list[str]:
     for text, district in problems:
         places.setdefault(text, []).append(district)
     return [f"in {list_names(names)}, " * any(names) + text for text, names in places.items()]
-
-
-def _warn(problems: list[tuple[str, str]]) -> None:
-    for text in _located(problems):
-        warnings.warn(text, BugsWarning, stacklevel=3)

@@ -1,11 +1,10 @@
 """The plot of the mechanisms side by side."""
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs.errors import BugsWarning
+from bugs.errors import warn
 from bugs.plots.canvas import INK, new_panels
 from bugs.plots.fonts import INSTALL_HINT, find_fonts
 from bugs.surveys.accuracy import Truth
@@ -31,7 +30,7 @@ def plot_comparison(
         rows, title = [(name, j) for name in labels], f"Share of {answers[j]:.{MAX_LABEL}}"
     families, unwritable = find_fonts([*labels, title])
     if unwritable:
-        warnings.warn(f"no installed font can write the labels, so they are numbered: {INSTALL_HINT}", BugsWarning, 3)
+        warn(f"no installed font can write the labels, so they are numbered: {INSTALL_HINT}")
         labels, title = [str(k + 1) for k in range(len(rows))], "Share"
 
     figure, ((axes,),) = new_panels(1, 1, 8, min(1.6 + 0.7 * len(rows), 14))

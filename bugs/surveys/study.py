@@ -12,7 +12,7 @@ import numpy as np
 from bugs.algebra.graph import Values
 from bugs.coda.table import Table
 from bugs.errors import BugsError
-from bugs.fronts.rjags import whole_number
+from bugs.fronts.arguments import whole_number
 from bugs.surveys.accuracy import paired_test
 from bugs.surveys.simulation import simulate
 from bugs.surveys.tasks import run_seeded

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bugs.fronts.arguments import whole_number
 from bugs.fronts.progress import counter
-from bugs.fronts.rjags import whole_number
 
 
 def run_seeded(

@@ -108,9 +108,33 @@ def test_a_state_serves_as_inits(model):
     assert np.array_equal(bugs.coda_samples(first, "mu", 5).draws, bugs.coda_samples(second, "mu", 5).draws)
 
 
-def test_one_seed_for_all_chains_warns(folder):
-    with pytest.warns(bugs.BugsWarning, match="same .RNG.seed"):
-        bugs.jags_model("m.bug", "d.R", {".RNG.seed": 1}, n_chains=2)
+def test_the_state_method_takes_internal_first(model):
+    assert [sorted(values) for values in model.state(True)] == [[".RNG.name", ".RNG.state", "mu"]] * 2
+
+
+def test_one_seed_for_all_chains_gives_each_its_own_draws(folder):
+    def draws(n_chains):
+        return bugs.coda_samples(bugs.jags_model("m.bug", "d.R", {".RNG.seed": 1}, n_chains, 0), "mu", 5)["mu"]
+
+    assert len(np.unique(draws(3))) == 15
+    np.testing.assert_array_equal(draws(3), draws(3))
+    np.testing.assert_array_equal(draws(3)[:1], draws(1))
+
+
+@pytest.mark.parametrize("inits", [[{".RNG.seed": 1}] * 2, lambda: {".RNG.seed": 1}])
+def test_chains_given_the_same_seed_warn(folder, inits):
+    with pytest.warns(bugs.BugsWarning, match="same .RNG.seed") as caught:
+        bugs.jags_model("m.bug", "d.R", inits, n_chains=2, n_adapt=0)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("name", ["deviance", "pD", "popt"])
+def test_a_measure_of_fit_that_does_not_apply_only_warns(name):
+    model = bugs.jags_model(code="model { x ~ dnorm(0, 1) }", n_adapt=0)
+    with pytest.warns(bugs.BugsWarning, match=name):
+        assert bugs.coda_samples(model, ["x", name], 5).names == ["x"]
+    with pytest.raises(bugs.BugsError, match=name):
+        bugs.coda_samples(model, name, 5)
 
 
 def test_recompile(model):

@@ -157,3 +157,38 @@ def test_a_script_that_runs_itself_is_stopped(script):
 def test_a_subset_out_of_range_points_at_the_script(script):
     result = script(START + "initialize\nmonitor b[3,1]\n")
     assert result.exit_code == 1 and "s.cmd:5:1" in result.stderr and "b[3,1] is out of range" in result.stderr
+
+
+@pytest.mark.parametrize("monitor", ["popt", "deviance, type(variance)", "pD"])
+def test_a_measure_of_fit_that_does_not_apply_is_skipped(folder, script, monitor):
+    result = script(
+        f"model in m.bug\ndata in d.R\ncompile\ninitialize\nmonitor {monitor}\nmonitor mu\nupdate 4\ncoda *"
+    )
+    assert result.exit_code == 0 and "Failed to set" in result.stderr
+    assert (folder / "CODAindex.txt").read_text() == "mu 1 4\n"
+
+
+def test_clearing_a_variable_keeps_the_monitors_of_its_parts(folder, script):
+    script(f"{START}initialize\nmonitor b[1,1]\nupdate 4\nmonitor clear b\ncoda *")
+    assert (folder / "CODAindex.txt").read_text() == "b[1,1] 1 4\n"
+
+
+def test_parameters_are_read_into_a_running_model(folder, script):
+    (folder / "m.bug").write_text("model { a ~ dexp(1); s ~ dunif(0, a); for (i in 1:N) { y[i] ~ dnorm(0, s) } }")
+    (folder / "far.R").write_text("a <- 900\n")
+    running = f"{START}initialize\nupdate 500\nparameters to before.R\nparameters in far.R\n"
+    assert script(running + "parameters to after.R\nupdate 500\nparameters to later.R").exit_code == 0
+    before, after, later = (read_jagsdata(f"{name}.R") for name in ("before", "after", "later"))
+    assert (after["a"], after["s"]) == (900, before["s"]) and later["a"] < 20
+    (folder / "far.R").write_text("a <- 1\ns <- 2\n")
+    result = script(running)
+    assert result.exit_code == 1 and "impossible" in result.stderr
+
+
+def test_one_seed_for_all_chains(folder, script):
+    (folder / "seed.R").write_text('".RNG.seed" <- 1\n')
+    rest = "initialize\nmonitor mu\nupdate 5\ncoda *"
+    script(f"{START}parameters in seed.R\n{rest}")
+    assert len(np.unique(read_coda("CODA")["mu"])) == 10
+    result = script(f"{START}parameters in seed.R, chain(1)\nparameters in seed.R, chain(2)\n{rest}")
+    assert "same .RNG.seed" in result.stderr and np.array_equal(*read_coda("CODA")["mu"])

@@ -79,3 +79,16 @@ def test_dask_with_a_worker_that_dies(folder):
     assert marker.exists()
     np.testing.assert_array_equal(many, [fit.draws for fit in bugs.fit_many(code=MEAN, datasets=datasets, **OPTIONS)])
     np.testing.assert_array_equal(one.draws, bugs.fit("m.bug", "d.csv", NAMES, **OPTIONS).draws)
+
+
+def test_unreadable_data_do_not_cost_the_other_fits(tmp_path):
+    datasets = [{"y": [1, 2, 3]}, tmp_path / "absent.csv", {"y": [3, 4, 5]}]
+    with pytest.warns(bugs.BugsWarning, match=r"datasets\[1\]: cannot read"):
+        first, error, last = bugs.fit_many(code=MEAN, datasets=datasets, keep_going=True, quiet=True, **OPTIONS)
+    assert isinstance(error, bugs.BugsError)
+    assert [first["mu"].mean(), last["mu"].mean()] == pytest.approx([1.5, 3], abs=0.07)
+
+
+def test_a_misspelt_option():
+    with pytest.raises(bugs.BugsError, match=r"no option n_iters\n.*did you mean n_iter"):
+        bugs.fit(code=MEAN, data={"y": [1]}, n_iters=10)

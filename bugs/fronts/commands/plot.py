@@ -1,12 +1,11 @@
 """`bugs plot`."""
 
 import os
-import warnings
 from pathlib import Path
 
 import click
 
-from bugs.errors import BugsError, BugsWarning, suggestion
+from bugs.errors import BugsError, suggestion, warn
 from bugs.fronts.commands.figures import prepare_figure, save_figure
 from bugs.fronts.commands.options import stored_draws_options
 
@@ -45,7 +44,7 @@ def command(path: str, monitor: list[str], kind: str, labels: str | None, out: P
 def _first(names: list[str], kind: str) -> list[str]:
     if len(names) > (count := FIRST_SCALARS[kind]):
         message = f"only the first {count} of {len(names):,} scalars are shown; choose others with --monitor"
-        warnings.warn(message, BugsWarning, stacklevel=1)
+        warn(message)
     return names[:count]
 
 

@@ -3,14 +3,13 @@
 import os
 import shlex
 import subprocess
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from bugs.errors import BugsWarning
+from bugs.errors import warn
 from bugs.fronts.console import say
 
 if TYPE_CHECKING:
@@ -41,8 +40,7 @@ def print_results(trace: "Trace", outcome: "Outcome | None" = None) -> tuple["Su
     say(f"3. Convergence:\n\n{convergence.table}\n")
     if convergence.ok:
         say(convergence.verdict)
-    for problem in convergence.problems:
-        warnings.warn(problem, BugsWarning, stacklevel=1)
+    warn(*convergence.problems)
     if outcome and outcome.converged:
         say(outcome.message)
     return summary, convergence

@@ -14,12 +14,13 @@ from bugs.fronts.commands.options import engine_options
 @engine_options
 def command(file: str, **options: Any) -> None:
     """Run a JAGS script, or commands from standard input."""
+    from bugs.fronts.script.interpreter import Interpreter
     from bugs.fronts.script.session import Session
 
-    session = Session(**options)
-    session.greet()
+    interpreter = Interpreter(Session(**options))
+    interpreter.environment.greet()
     if file != "-":
-        session.run(file)
+        interpreter.run(file)
     elif isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-        session.converse(sys.stdin)
+        interpreter.converse(sys.stdin)

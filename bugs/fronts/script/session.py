@@ -1,36 +1,24 @@
-"""Carry out the commands of a script. The console's texts are those of JAGS, since programs look for them."""
+"""The commands of a script that build and run a model. The console's texts are those of JAGS, which programs read."""
 
-import os
-import time
-import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
-from bugs.errors import BugsError, BugsWarning, Source
+from bugs.errors import BugsError, Source, warn
 from bugs.formats import Dataset, as_dataset, read_data, read_source, write_dump
-from bugs.fronts.console import report, say
-from bugs.fronts.inits import check_chain_count, generator_inits, is_seeded, set_inits
-from bugs.fronts.modules import JAGS_VERSION, Modules
-from bugs.fronts.monitors import KINDS, variable_of
+from bugs.fronts.console import say
+from bugs.fronts.inits import check_chain_count, generator_inits, is_seeded, set_inits, shared_inits, warn_of_twins
+from bugs.fronts.monitors import KINDS, is_unavailable, variable_of
 from bugs.fronts.progress import Progress, progress_bars
 from bugs.fronts.script import files
-from bugs.fronts.script.parser import ScriptParser
 from bugs.fronts.script.stars import MAX_WIDTH, Stars
 from bugs.language import parse
-from bugs.language.parser import REQUEST
 from bugs.language.syntax import Dialect
 from bugs.model import Model, Monitor, UnknownVariable
 
-MAX_SCRIPT_DEPTH = 20
-# An error in these is about the model, not about the line of the script.
-SAMPLING = {"initialize", "adapt", "autoadapt", "update"}
-# As in JAGS, an error in these deletes the model, so that a program which feeds commands sees every later one fail.
-FATAL = {"model_in", "compile", "parameters_in", "monitor", "monitor_set", *SAMPLING}
 
-
-class _OutOfOrder(BugsError):
+class OutOfOrder(BugsError):
     """A command that came too early or too late, and did nothing."""
 
 
@@ -43,70 +31,19 @@ class Session:
         self.dialect = dialect
         self.without = without
         self.threads = threads
-        self.modules = Modules()
         self.data = Dataset()
         self.seed: int | None = None
         self.source: Source | None = None
         self.interactive = False
-        self.finished = False
-        self.depth = 0
         self._forget_model()
 
     def _forget_model(self) -> None:
         self.model: Model | None = None
         self.initialized = False
         self.adapted = False
-        self.seeded_chains: set[int] = set()
+        self.seeded_chains: dict[int, Dataset] = {}  # with the initial values that seeded each
         self.early_monitors: list[tuple[str, int, str]] = []
         self.notes_given: set[str] = set()
-
-    def greet(self) -> None:
-        say(f"Welcome to JAGS {JAGS_VERSION} as spoken by bugs, on {time.ctime()}")
-        for name in self.modules.loaded:
-            say(f"Loading module: {name}: ok")
-
-    def converse(self, lines: Iterator[str]) -> None:
-        """Prompt for commands, and carry on after errors."""
-        self.interactive = True
-        parser = ScriptParser("<stdin>")
-        while not self.finished:
-            say(". ", end="")
-            if (line := next(lines, None)) is None:
-                return
-            try:
-                self._execute(parser, line)
-            except BugsError as error:
-                report(error)
-            except KeyboardInterrupt:
-                say("\nInterrupted" + (f" at iteration {self.model.iteration}" if self.model else ""))
-
-    def run(self, path: str) -> None:
-        """Run a script file up to its first error."""
-        if self.depth == MAX_SCRIPT_DEPTH:
-            raise BugsError(f"scripts run one another more than {MAX_SCRIPT_DEPTH} deep", hint="does one run itself?")
-        parser = ScriptParser(path)
-        self.depth += 1
-        try:
-            for line in read_source(path).text.split("\n"):
-                self._execute(parser, line)
-                if self.finished:
-                    return
-            parser.finish()
-        finally:
-            self.depth -= 1
-
-    def _execute(self, parser: ScriptParser, line: str) -> None:
-        command = parser.parse(line)
-        if command is None:
-            return
-        try:
-            getattr(self, command.name)(*command.arguments, **command.options)
-        except BugsError as error:
-            if error.position.source.name == REQUEST if error.position else command.name not in SAMPLING:
-                error.position = parser.position
-            if self.interactive and command.name in FATAL and self.model and not isinstance(error, _OutOfOrder):
-                self.model_clear()
-            raise
 
     def _compiled(self, action: str) -> Model:
         if self.model is None:
@@ -116,7 +53,7 @@ class Session:
     def _running(self, action: str) -> Model:
         model = self._compiled(action)
         if not self.initialized:
-            raise _OutOfOrder(f"Can't {action}. Model not initialized", hint="initialize comes first")
+            raise OutOfOrder(f"Can't {action}. Model not initialized", hint="initialize comes first")
         return model
 
     # The model and its data
@@ -163,14 +100,17 @@ class Session:
 
     def parameters_in(self, path: str, chain: int | None = None) -> None:
         model = self._compiled("set initial values")
-        if self.initialized:
-            raise _OutOfOrder("Model is already initialized", hint="parameters in goes between compile and initialize")
         say(f"Reading parameter file {path}")
         inits = read_data(path)
-        for index in range(model.n_chains) if chain is None else [_chain_index(model, chain)]:
-            set_inits(model, inits, index)
-            if is_seeded(inits):
-                self.seeded_chains.add(index)
+        starts = (
+            dict(enumerate(shared_inits(inits, model.n_chains)))
+            if chain is None
+            else {_chain_index(model, chain): inits}
+        )
+        for index, values in starts.items():
+            set_inits(model, values, index)
+            if is_seeded(values):
+                self.seeded_chains[index] = values
 
     def parameters_to(self, path: str, chain: int = 1) -> None:
         model = self._compiled("write parameters")
@@ -190,6 +130,7 @@ class Session:
             say("Model is already initialized")
             return
         say("Initializing model")
+        warn_of_twins(self.seeded_chains.values())
         model.initialize()
         self.initialized = True
         for request in self.early_monitors:
@@ -242,15 +183,15 @@ class Session:
         if not self.initialized:
             self.early_monitors.append((request, thin, type))
         elif obstacle := _set_monitor(model, request, thin, type):
-            _warn(f"Failed to set {type} monitor for {request}: {obstacle}")
+            warn(f"Failed to set {type} monitor for {request}: {obstacle}")
 
     monitor_set = monitor
 
     def monitor_clear(self, request: str, type: str = "trace") -> None:
         model = self._running("clear monitor")
-        monitors = [monitor for monitor in _matching(model, request) if monitor.kind == type]
+        monitors = [monitor for monitor in model.monitors if request in ("*", monitor.request) and monitor.kind == type]
         if not monitors:
-            _warn(f"Failed to clear {type} monitor for node {request}: there is none")
+            warn(f"Failed to clear {type} monitor for node {request}: there is none")
         for monitor in monitors:
             model.clear_monitor(monitor)
 
@@ -259,7 +200,7 @@ class Session:
         if monitors := _matching(model, request):
             files.write_monitors_as_coda(stem, monitors)
         else:
-            _warn(
+            warn(
                 f"No Monitor {request} found. There are no matching monitors"
                 if model.monitors
                 else "There are no monitors"
@@ -267,55 +208,16 @@ class Session:
         for note in model.notes():
             if note not in self.notes_given:
                 self.notes_given.add(note)
-                _warn(note)
+                warn(note)
 
     def monitors_to(self, path: str, type: str = "trace") -> None:
         if monitors := [monitor for monitor in self._running("dump monitors").monitors if monitor.kind == type]:
             files.write_monitors_as_dump(path, type, monitors)
         else:
-            _warn(f"There are no monitors of type {type}")
+            warn(f"There are no monitors of type {type}")
 
     def samplers_to(self, path: str) -> None:
         files.write_samplers(path, self._running("dump samplers"))
-
-    # Modules
-
-    def load(self, name: str) -> None:
-        say(f"Loading module: {name}: {'ok' if self.modules.load(name) else 'file not found'}")
-
-    def unload(self, name: str) -> None:
-        say(f"Unloading module: {name}")
-        self.modules.unload(name)
-
-    def list_modules(self) -> None:
-        say("\n  ".join(["Modules:", *self.modules.loaded]))
-
-    def list_factories(self, type: str = "sampler") -> None:
-        factories = self.modules.factories(type)
-        width = max(map(len, ["Name", *factories]))
-        say(f"{'Name':{width}} Status")
-        for name, on in factories.items():
-            say(f"{name:{width}}  {'on' if on else 'off'}")
-
-    def set_factory(self, name: str, on: bool, type: str = "sampler") -> None:
-        self.modules.set_factory(name, type, on)
-
-    # The process
-
-    def cd(self, folder: str) -> None:
-        with _folder_errors(f"change to the folder {folder}"):
-            os.chdir(folder)
-
-    def pwd(self) -> None:
-        with _folder_errors("find the working folder"):
-            say(os.getcwd())
-
-    def dir(self) -> None:
-        with _folder_errors("list the working folder"):
-            say("\n".join(sorted(os.listdir())))
-
-    def exit(self) -> None:
-        self.finished = True
 
 
 def _set_monitor(model: Model, request: str, thin: int, kind: str) -> str:
@@ -324,14 +226,15 @@ def _set_monitor(model: Model, request: str, thin: int, kind: str) -> str:
         return f"the types are {', '.join(KINDS)}"
     if any((monitor.request, monitor.kind) == (request, kind) for monitor in model.monitors):
         return "Monitor already exists and cannot be duplicated"
-    if request in ("pD", "popt") and request not in model.shapes and model.n_chains < 2:
-        return "it needs at least 2 chains"
-    if model.adapting:
-        model.end_adaptation()
+    model.end_adaptation()
     try:
         model.set_monitor(request, thin, kind)
     except UnknownVariable as error:
         return f"Variable {variable_of(request)} not found" + (f"; {error.hint}" if error.hint else "")
+    except BugsError as error:
+        if not is_unavailable(request, error):
+            raise
+        return "; ".join(filter(None, [error.message, error.hint]))
     return ""
 
 
@@ -345,15 +248,3 @@ def _chain_index(model: Model, chain: int) -> int:
     if not 1 <= chain <= model.n_chains:
         raise BugsError(f"Invalid chain number {chain}", hint=f"the model was compiled with nchains({model.n_chains})")
     return chain - 1
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, BugsWarning, stacklevel=2)
-
-
-@contextmanager
-def _folder_errors(action: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BugsError(f"cannot {action}: {error.strerror}") from None
