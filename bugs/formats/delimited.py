@@ -12,14 +12,13 @@ import numpy as np
 from bugs.errors import BugsError, Position, Source
 from bugs.formats.cells import is_number
 from bugs.formats.dataset import Dataset
-from bugs.formats.rows import Row, Rows, make_rows
+from bugs.formats.rows import Row, Rows, gather_rows, make_rows
 from bugs.formats.sheet import Sheet, read_sheet
 
 DELIMITERS = "\t;,|"  # in order of preference, since a decimal comma can pass for a delimiter
 NO_DELIMITER = "\x1f"
 DECLARED = re.compile(r'"?sep=([\t;,|])"?[ \t;,]*\n')  # Excel's own convention
 COLUMN_WITH_COMMAS = re.compile(r"\s*+[^\W\d][^,;\t\n]*+(?:\n++-?\d++(?:,\d++)?|\n++NA)++\s*+")
-UNQUOTED = "\0"  # stands for the delimiter once quotes are gone; no text file holds it
 ROWS_SAMPLED = 200
 
 
@@ -48,13 +47,11 @@ def _delimiter(source: Source) -> str:
 
 
 def _split(source: Source, delimiter: str) -> Rows:
-    """All cells are cut at once. A list for each row would take longer than converting its numbers."""
+    """Without quotes, all cells are cut at once: a list for each row takes longer than converting its numbers."""
     if '"' in source.text or delimiter == " ":
-        records = {line: UNQUOTED.join(row) for line, row in _rows(source, delimiter, strict=True)}
-        lines, texts, delimiter = np.array(list(records)), list(records.values()), UNQUOTED
-    else:
-        texts = _lines(source)
-        lines, texts = np.flatnonzero(np.array(texts, object) != "") + 1, list(filter(None, texts))
+        return gather_rows(_rows(source, delimiter, strict=True), str.strip)
+    texts = _lines(source)
+    lines, texts = np.flatnonzero(np.array(texts, object) != "") + 1, list(filter(None, texts))
     widths = np.fromiter(map(str.count, texts, repeat(delimiter)), np.intp) + 1
     return make_rows(map(str.strip, delimiter.join(texts).split(delimiter)), lines, widths)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from bugs.errors import BugsError, Source
 from bugs.formats.dataset import Dataset
+from bugs.formats.entries import Table, from_file_value
 from bugs.formats.limits import MAX_DEPTH, MAX_GENERATED
 from bugs.formats.source import position_at
-from bugs.formats.values import Table, from_file_value
 
 SPACE = re.compile(r"\s*")
 WORDS = {"NA": math.nan, "NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf, "Infinity": math.inf}

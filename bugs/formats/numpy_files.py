@@ -8,7 +8,8 @@ import numpy as np
 from bugs.errors import BugsError
 from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset
-from bugs.formats.values import Unusable, from_file_value
+from bugs.formats.entries import from_file_value
+from bugs.formats.values import Unusable
 
 
 def read_numpy(name: str, content: bytes) -> Dataset:

@@ -13,9 +13,10 @@ from bugs.errors import BugsError
 from bugs.extras import import_extra
 from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset
+from bugs.formats.entries import from_file_value
 from bugs.formats.limits import MAX_GENERATED
 from bugs.formats.r_constructors import Malformed, with_attributes
-from bugs.formats.values import Unusable, from_file_value
+from bugs.formats.values import Unusable
 
 WORKSPACE_MAGIC = (b"RDX", b"RDA", b"RDB")
 OBJECT_MAGIC = (b"X\n\0\0\0", b"B\n\2\0", b"B\n\3\0", b"A\n2\n19", b"A\n2\n26", b"A\n3\n19", b"A\n3\n26")

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bugs.formats.entries import Table
 from bugs.formats.limits import MAX_DEPTH
-from bugs.formats.values import Factor, Table
+from bugs.formats.values import Factor
 
 TEXT_WEIGHT = 10  # a number turned into text takes about this many times the memory
 

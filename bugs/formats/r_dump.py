@@ -9,12 +9,13 @@ import numpy as np
 
 from bugs.errors import BugsError, Source
 from bugs.formats.dataset import Dataset, merge
+from bugs.formats.entries import Table, from_entries, from_table
 from bugs.formats.headings import HEADING
 from bugs.formats.limits import MAX_DEPTH, MAX_GENERATED
 from bugs.formats.r_constructors import CONSTRUCTORS, Call, Malformed, structure
 from bugs.formats.rectangular import read_block
 from bugs.formats.scanner import BLANK, NAME, QUOTED, Scanner
-from bugs.formats.values import Table, Unusable, from_entries, from_table
+from bugs.formats.values import Unusable
 
 ANY_NAME = f"(?:{NAME.pattern}|{QUOTED.pattern})"
 ARGUMENT_NAME = re.compile(f"{ANY_NAME}{BLANK.pattern}=")

@@ -11,12 +11,12 @@ from bugs.errors import BugsError, BugsWarning, Source
 from bugs.formats.containers import archive_members, unpack
 from bugs.formats.dataset import Dataset, merge
 from bugs.formats.delimited import read_delimited
+from bugs.formats.entries import as_table, from_entries, from_table
 from bugs.formats.json_data import read_json
 from bugs.formats.numpy_files import read_numpy
 from bugs.formats.r_binary import is_r_binary, read_r_binary
 from bugs.formats.r_dump import looks_like_dump, read_dump
 from bugs.formats.source import FilePath, decode, read_bytes
-from bugs.formats.values import as_table, from_entries, from_table
 from bugs.formats.workbook import read_workbook
 
 JSON_START = re.compile(r"\s*+(?:\{|\[\s*+(?:[-\[\]{\"\d]|null|true|false|NaN))")

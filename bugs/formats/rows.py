@@ -1,6 +1,6 @@
 """Rows of cells, held so that a question about all of them is one array operation."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +38,17 @@ class Rows:
         column = self.cells.take(self.starts + index, mode="clip")
         column[self.widths <= index] = ""
         return column.tolist()
+
+
+def gather_rows(rows: Iterable[Row], strip: Callable[[Any], Any] | None = None) -> Rows:
+    """No row's list is kept, since the garbage collector would visit them again and again."""
+    cells: list[Any] = []
+    lines, widths = [], []
+    for line, row in rows:
+        cells += row
+        lines.append(line)
+        widths.append(len(row))
+    return make_rows(map(strip, cells) if strip else cells, lines, widths)
 
 
 def make_rows(cells: Iterable[Any], lines: ArrayLike, widths: ArrayLike) -> Rows:

@@ -13,10 +13,11 @@ import numpy as np
 from bugs.errors import BugsError, BugsWarning, Position, Source
 from bugs.formats import cells
 from bugs.formats.dataset import Dataset
+from bugs.formats.entries import Table, from_table
 from bugs.formats.limits import MAX_GENERATED
 from bugs.formats.rows import Rows
 from bugs.formats.scanner import NAME
-from bugs.formats.values import Table, Unusable, from_table, variable_name
+from bugs.formats.values import Unusable, variable_name
 
 ROWS_SEARCHED = 50  # for the header
 TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|summe|gesamt|합계|총계|평균):?")

@@ -12,7 +12,7 @@ from bugs.errors import BugsError
 from bugs.extras import import_extra
 from bugs.formats.damage import reading
 from bugs.formats.dataset import Dataset, merge_peers
-from bugs.formats.rows import Row, Rows, make_rows
+from bugs.formats.rows import Row, Rows, gather_rows
 from bugs.formats.sheet import Sheet, read_sheet
 
 MAX_ROWS = 1 << 20  # Excel's own limit
@@ -46,9 +46,7 @@ def _read_rows(name: str, results: Any, formulas: Any) -> Rows:
     written = formulas.iter_rows(values_only=True) if FORMULA.search(xml) else repeat(repeat(None))
     rows = list(_rows(name, results.iter_rows(), written))
     _fill_merged(rows, MERGED.findall(xml))
-    return make_rows(
-        (cell for _, row in rows for cell in row), [line for line, _ in rows], [len(row) for _, row in rows]
-    )
+    return gather_rows(rows)
 
 
 def _rows(name: str, results: Iterable[Any], formulas: Iterable[Any]) -> Iterator[Row]:

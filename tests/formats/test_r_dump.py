@@ -171,3 +171,13 @@ def test_bad_assignment(text):
 @pytest.mark.parametrize("name", data_files.TARGETS)
 def test_mutated_files(name):
     assert not [(text, fault) for text, _, fault in islice(trials(data_files.target(name), 0), 150) if fault]
+
+
+def test_a_long_block_with_wrapped_rows_and_a_comment(read):
+    rows = [f"{k} {k}.5\nNA\n" for k in range(30_000)]
+    rows[20_000] += "# checked\n"
+    text = "a[] b[] c[]\n" + "".join(rows)
+    assert read(text + "END").arrays["b"].tolist() == [k + 0.5 for k in range(30_000)]
+    with pytest.raises(BugsError, match="has 2 values") as caught:
+        read(text + "1 2\n1 2 3\n1 2 3\nEND")
+    assert caught.value.position.line == 60_003
