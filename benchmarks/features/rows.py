@@ -200,6 +200,7 @@ FEATURES = [
     Feature("write CODA files", SCALARS, (50, 500), writing_coda, weighed=True),
     Feature("read CODA files", SCALARS, (50, 500), reading_coda, R_READ_CODA),
     on_draws("window", lambda x: x.window(501, thin=2), "window(x, 501, thin = 2)"),
+    on_draws("each scalar by name", lambda x: [x[k] for k in x.names], "for (k in varnames(x)) x[, k]", 5000, 50),
     on_draws("to_pandas", lambda x: x.to_pandas(), "as.data.frame(as.matrix(x, iters = TRUE, chains = TRUE))"),
     on_draws("to_arviz", lambda x: x.to_arviz()),
     on_draws("summary", lambda x: x.summary(), "summary(x)"),

@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +24,20 @@ class Cells:
     shape: tuple[int, ...]
     indices: np.ndarray
     columns: np.ndarray
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return np.lexsort(self.indices.T[::-1])
+
+    def within(self, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+        """The places of the cells in a box. Only those that sort between its corners are looked at."""
+        start = bisect_left(self._sorted, firsts.tolist(), key=self._index)
+        stop = bisect_right(self._sorted, lasts.tolist(), key=self._index)
+        near = np.sort(self._sorted[start:stop])
+        return near[((self.indices[near] >= firsts) & (self.indices[near] <= lasts)).all(axis=1)]
+
+    def _index(self, place: int) -> list[int]:
+        return self.indices[place].tolist()
 
     def gather(self, draws: np.ndarray) -> np.ndarray:
         """(chain, draw, scalar) to (chain, draw, *shape), with NaN in the cells that no column holds."""
@@ -89,7 +105,7 @@ def _subset(cells: Cells, subscripts: list[str], request: str) -> Cells:
     if len(subscripts) != len(cells.shape):
         raise BugsError(f"{request} has the wrong number of indices for a variable of shape {cells.shape}")
     firsts, lasts = np.array([_bounds(text, extent, request) for text, extent in zip(subscripts, cells.shape)]).T
-    inside = ((cells.indices >= firsts) & (cells.indices <= lasts)).all(axis=1)
+    inside = cells.within(firsts, lasts)
     axes = [axis for axis, text in enumerate(subscripts) if not text.isdigit()]
     shape = tuple((lasts - firsts + 1)[axes].tolist())
     return Cells(shape, (cells.indices[inside] - firsts)[:, axes], cells.columns[inside])

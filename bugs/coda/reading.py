@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs.coda.names import find_cells, group_by_variable, list_names
+from bugs.coda.names import find_columns, group_by_variable, list_names
 from bugs.coda.samples import Samples
 from bugs.errors import BugsError, BugsWarning, Position
 from bugs.formats import read_source
+from bugs.formats.source import FilePath
 
-FilePath = str | os.PathLike[str]
 INDEX_LINE = re.compile(r"(\S+)\s+([0-9]{1,15})\s+([0-9]{1,15})")
 
 
@@ -41,8 +41,7 @@ def read_coda(
     entries = _read_index(index_path)
     if variables is not None:
         known = group_by_variable([entry.name for entry in entries], {})
-        requests = [variables] if isinstance(variables, str) else variables
-        entries = [entries[column] for request in requests for column in find_cells(request, known).columns]
+        entries = [entries[column] for column in find_columns(variables, known)]
     if chains is None:
         paths = _find_chains(index_path)
     else:

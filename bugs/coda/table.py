@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -27,11 +28,25 @@ class Table:
     values: np.ndarray
     styles: Mapping[str, str] = field(default_factory=dict)  # format specifications of columns not printed as R would
 
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        return [{name: place for place, name in enumerate(names)} for names in (self.rows, self.columns)]
+
     def __getitem__(self, key: str | tuple[str, str]) -> Any:
+        rows, columns = self._places
+        try:
+            if isinstance(key, tuple):
+                return float(self.values[rows[key[0]], columns[key[1]]])
+            return self.values[:, columns[key]] if key in columns else self.values[rows[key]]
+        except (KeyError, TypeError):
+            raise self._unknown(key) from None
+
+    def _unknown(self, key: str | tuple[str, str]) -> BugsError:
+        name, known = key, [*self.columns, *self.rows]
         if isinstance(key, tuple):
-            return float(self.values[_position(key[0], self.rows), _position(key[1], self.columns)])
-        position = _position(key, [*self.columns, *self.rows])
-        return self.values[:, position] if key in self.columns else self.values[position - len(self.columns)]
+            name, known = (key[1], list(self.columns)) if key[0] in self.rows else (key[0], list(self.rows))
+        hint = suggestion(str(name), known) or f"it has {list_names(known, 12)}"
+        return BugsError(f"the table has no {name!r}", hint=hint)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -72,10 +87,3 @@ class ChainTables(list[Table]):
 def chain_tables(rows: Sequence[str], columns: Sequence[str], values: np.ndarray) -> ChainTables:
     """`values` is (row, chain, column)."""
     return ChainTables(Table(rows, columns, chain) for chain in values.swapaxes(0, 1))
-
-
-def _position(name: str, known: Sequence[str]) -> int:
-    if name not in known:
-        hint = suggestion(str(name), known) or f"it has {list_names(known, 12)}"
-        raise BugsError(f"the table has no {name!r}", hint=hint)
-    return known.index(name)

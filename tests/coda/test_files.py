@@ -95,3 +95,8 @@ def test_damaged_files(tmp_path, name, content, message):
     (tmp_path / f"CODA{name}.txt").write_bytes(content)
     with pytest.raises(BugsError, match=message):
         read_coda(tmp_path)
+
+
+def test_a_scalar_asked_for_twice_is_read_once(tmp_path):
+    write_coda(tmp_path / "CODA", Samples(np.arange(4.0).reshape(1, 2, 2), ["b[1]", "b[2]"]))
+    assert read_coda(tmp_path, variables=["b[2]", "b"]).names == ["b[2]", "b[1]"]

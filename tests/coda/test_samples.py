@@ -122,3 +122,11 @@ def test_summaries_import_nothing_heavy():
         "print({'scipy.stats', 'scipy.signal', 'pandas', 'matplotlib', 'arviz'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_subsets_of_cells_in_any_order():
+    names = ["m[2,2]", "m[3,1]", "m[1,2]", "m[2,3]", "m[2,1]", "m[1,1]"]
+    samples = Samples(np.arange(6.0).reshape(1, 1, 6), names)
+    assert [samples[name].item() for name in names] == [0, 1, 2, 3, 4, 5]
+    assert samples.select("m[1:2,2:3]").names == ["m[2,2]", "m[1,2]", "m[2,3]"]
+    np.testing.assert_array_equal(samples["m[,2]"][0, 0], [2, 0, np.nan])
