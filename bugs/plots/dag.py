@@ -39,8 +39,7 @@ def plot_dag(program: Program, observed: Collection[str] = (), *, constants: boo
     arcs = [_arc(boxes[parent], boxes[child], bend) for (parent, child), bend in bends.items()]
     points = np.vstack([*arcs, *([(box.left, box.top), (box.right, box.bottom)] for box in boxes.values())])
     (left, top), (right, bottom) = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
-    figure = new_figure(right - left, bottom - top)
-    figure.set_layout_engine("none")
+    figure = new_figure(right - left, bottom - top, layout="none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
     for plate, caption in diagram.plates.items():

@@ -13,7 +13,7 @@ from bugs.plots.canvas import new_figure
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LEFT, RIGHT, BOTTOM, TOP, LEGEND = 7.0, 2.0, 4.5, 2.2, 2.0  # in ems
+LEFT, RIGHT, BOTTOM, TOP, LEGEND = 7.0, 2.0, 5.0, 2.2, 2.0  # in ems
 MOST_COLOURS, LEGEND_COLUMNS = 10, 5
 PLAIN_POWERS = (-3, 5)  # other numbers are labelled as multiples of a power of ten, and so fit the margin
 
@@ -34,10 +34,8 @@ class Grid:
         full_width = sum(widths) + across * (len(widths) - 1) + em * (LEFT + RIGHT)
         full_height = rows * height + down * (rows - 1) + em * BOTTOM + top
         self.figure = new_figure(full_width, full_height, layout="none")
-        self.places = self.figure.add_gridspec(
-            rows,
-            len(widths),
-            width_ratios=widths,
+        self.places = self.figure.add_gridspec(rows, len(widths), width_ratios=widths)
+        self.figure.subplots_adjust(
             left=em * LEFT / full_width,
             right=1 - em * RIGHT / full_width,
             bottom=em * BOTTOM / full_height,

@@ -23,8 +23,9 @@ def plot_pairs(samples: Samples, variables: Variables = None) -> "Figure":
     correlations = crosscorr(chosen).values
     size = max(1.4, 4 / count)
     grid = Grid(count, [size] * count, size, (1.5, 1.5))
+    diagonals = [grid.panel(place, place) for place in range(count)]
     for column, name in enumerate(chosen.names):
-        axes = diagonal = grid.panel(column, column)
+        axes = diagonal = diagonals[column]
         draw_density(diagonal, pooled[:, column])
         diagonal.set_yticks([])
         diagonal.set_ylabel(name, parse_math=False)
@@ -36,9 +37,9 @@ def plot_pairs(samples: Samples, variables: Variables = None) -> "Figure":
             axes.set_ylabel(chosen.names[row], parse_math=False)
             axes.yaxis.set_visible(column == 0)
             text = f"r = {correlations[row, column]:z.2f}".replace("r = nan", "")
-            x, y = grid.places[column, row].get_position(grid.figure).get_points().mean(axis=0)
-            grid.figure.text(x, y, text, ha="center", va="center")
-        axes.set_xlabel(name, parse_math=False)
+            mirror = diagonals[row].transAxes, diagonal.transAxes  # across from the one, and level with the other
+            diagonal.annotate(text, (0.5, 0.5), xycoords=mirror, ha="center", va="center", in_layout=False)
+        axes.set_xlabel(name, parse_math=False, labelpad=14)  # below any power of ten
         axes.locator_params(axis="x", nbins=3)
         axes.ticklabel_format(axis="x", scilimits=(-2, 4))  # longer labels would run together
     return grid.figure

@@ -63,8 +63,8 @@ def test_autocorrelation():
 
 def test_pairs():
     samples = Samples(np.dstack([SAMPLES["mu"], -2 * SAMPLES["mu"]]), ["a", "b"])
-    _, below, _ = drawn(plots.plot_pairs(samples))
-    assert below.figure.texts[0].get_text() == "r = -1.00"
+    first, _, below = drawn(plots.plot_pairs(samples))
+    assert first.texts[0].get_text() == "r = -1.00"
     np.testing.assert_array_equal(below.lines[0].get_ydata(), -2 * below.lines[0].get_xdata())
 
 
