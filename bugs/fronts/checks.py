@@ -82,7 +82,7 @@ def prior_samples(
     prior = Model(*without_observations(model, keep), n_chains=model.n_chains, seed=seed, threads=model.threads)
     for nodes in prior.dag.stochastics:
         if not nodes.distribution.proper and not nodes.distribution.always_observed and nodes.name not in keep:
-            message = f"{nodes.name} has the improper prior {nodes.distribution.name}, so there is none to draw from"
+            message = f"{nodes.name} has the improper prior {nodes.distribution.name}, or one with no draw method"
             raise BugsError(message, nodes.relation.target.position, hint="give it a proper prior")
     kept = prior.observed_names()
     if forced := [name for name in kept if name not in keep]:

@@ -27,13 +27,15 @@ from bugs.algebra.primitives import (
 from bugs.language.syntax import Dialect
 from bugs.library import (
     array_functions,
+    bounded,
     categories,
-    continuous,
     discrete,
     extremes,
     mixtures,
     multivariate,
     observable,
+    positive,
+    real_line,
     scalar_functions,
     series,
     spatial,

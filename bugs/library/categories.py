@@ -17,13 +17,13 @@ from bugs.algebra.primitives import (
     total,
 )
 from bugs.library import draws
-from bugs.library.continuous import Logistic, Normal
 from bugs.library.discrete import relative_entropy
 from bugs.library.distribution_entry import distribution
 from bugs.library.family import Bound, Bounds, Counts, Family
 from bugs.library.matrices import flatten, mexp, transpose
 from bugs.library.ordering import order
 from bugs.library.parameters import Increasing, Matrix, Nonnegative, Probability, Real, Weights
+from bugs.library.real_line import Logistic, Normal
 from bugs.library.special import absolute
 
 

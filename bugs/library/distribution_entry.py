@@ -9,8 +9,9 @@ import numpy as np
 
 from bugs.algebra.expr import Expr, Operand, add_up, as_expr
 from bugs.algebra.primitives import exp, mass, sqrt
+from bugs.errors import BugsError
 from bugs.library.family import Bound, Bounds, Family
-from bugs.library.function_entry import FUNCTIONS, Function, summary
+from bugs.library.function_entry import FUNCTIONS, Function, check_names, summary
 from bugs.library.parameters import Domain, Shape, ShapeError, describe, signature_of
 from bugs.library.special import impossible_if_nan, logit
 
@@ -36,7 +37,7 @@ class Distribution:
         self.arity = len(self.domains), None if variadic else len(self.domains)
         self.ranks = tuple(domain.rank or 0 for domain in self.domains.values())
         self.rank, self.space, self.always_observed = family.rank, family.space, family.always_observed
-        self.proper = family.defines("draw", "quantile")
+        self.proper = family.defines("draw", "quantile") and bool(self.domains)  # parameters give a draw its lanes
         self.invertible = family.defines("quantile") and family.defines("log_odds", "log_survival")
         self.truncatable = self.invertible or family.defines("log_mass")
         self.location_precision = self._location_precision if family.defines("location_precision") else None
@@ -65,7 +66,10 @@ class Distribution:
     def log_density(self, x: Expr, *parameters: Expr) -> Expr:
         """With constants, conditions and support. -inf and NaN mean impossible."""
         member = self.make(*parameters)
-        terms = [member.log_density(x), member.require_support(x), self._legal(parameters)]
+        if (own := as_expr(member.log_density(x))).ndim > 1:
+            message = f"the log_density of {self.name} gives {describe(own.shape[1:])}, not a scalar"
+            raise BugsError(message, hint="add up its terms with .sum()")
+        terms = [own, member.require_support(x), self._legal(parameters)]
         return _in_lanes(add_up(terms), x, *parameters)
 
     def log_mass(self, lower: Bound, upper: Bound, *parameters: Expr) -> Expr:
@@ -155,9 +159,15 @@ WINBUGS_DISTRIBUTIONS: dict[str, Distribution] = {}  # names that mean something
 
 def distribution(name: str, *aliases: str, table: dict[str, Any] = DISTRIBUTIONS) -> Callable[[Maker], Maker]:
     """Let models use a Family by these names. A function annotated to return a Family gives it other parameters."""
+    check_names("distribution", name, *aliases)
 
     def register(make: Maker) -> Maker:
         entry = Distribution(name, aliases, make)
+        if not entry.family.defines("log_density"):
+            raise BugsError(f"{name} has no method log_density(self, x)", hint="docs/extending.md has examples")
+        if table is DISTRIBUTIONS and (replaced := table.get(name)) and replaced.name == name:
+            for form in replaced.functions():  # or the old p and q functions would outlive it
+                FUNCTIONS.pop(form.name, None)
         table.update(dict.fromkeys((name, *aliases), entry))
         if table is DISTRIBUTIONS:
             FUNCTIONS.update({form.name: form for form in entry.functions()})

@@ -19,6 +19,7 @@ from bugs.algebra.primitives import (
     require_whole,
     softplus,
 )
+from bugs.errors import BugsError
 from bugs.library.draws import ALMOST_ONE, uniform
 from bugs.library.parameters import Domain, Shape, ShapeError, describe, domain_of
 from bugs.library.special import clamp, log1mexp, log_difference, logit
@@ -43,6 +44,8 @@ class Family:
 
     def __init_subclass__(cls) -> None:
         fields = inspect.get_annotations(cls, eval_str=True)
+        if hidden := fields.keys() & {"support", "conditions", "centre", "draw"}:
+            raise BugsError(f"the parameter {min(hidden)} of {cls.__name__} hides a method", hint="rename it")
         cls.domains = cls.domains | {name: domain_of(annotation) for name, annotation in fields.items()}
 
     def __init__(self, *parameters: Operand) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from bugs.algebra.expr import Expr
 from bugs.algebra.ops import Op
+from bugs.errors import BugsError
 from bugs.library.parameters import Domain, ShapeError, describe, signature_of
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -50,6 +51,7 @@ def function(
 
     Annotate a parameter that is not a scalar: `Vector`, `Matrix`, or `Array` for any shape.
     """
+    check_names("function", name, *aliases)
 
     def register(formula: Formula) -> Formula:
         written = formula.scalar.py_func if isinstance(formula, Op) else formula
@@ -60,6 +62,13 @@ def function(
         return formula
 
     return register
+
+
+def check_names(decorator: str, *names: object) -> None:
+    if not all(isinstance(name, str) for name in names):
+        raise BugsError(
+            f"@bugs.{decorator} needs the name that models will use", hint=f'write @bugs.{decorator}("name")'
+        )
 
 
 def summary(thing: Any) -> str:

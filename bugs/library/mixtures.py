@@ -4,10 +4,10 @@ from bugs.algebra.expr import Expr, select
 from bugs.algebra.primitives import exp, log, log_sum_exp, total
 from bugs.library import draws
 from bugs.library.categories import Categorical, some_weight
-from bugs.library.continuous import Normal
 from bugs.library.distribution_entry import distribution
 from bugs.library.family import Bound, Family
 from bugs.library.parameters import PositiveVector, Vector, Weights
+from bugs.library.real_line import Normal
 from bugs.library.special import impossible_if_nan
 
 

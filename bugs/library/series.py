@@ -10,10 +10,10 @@ from bugs.algebra.expr import Expr
 from bugs.algebra.ops import elementwise
 from bugs.algebra.primitives import exp, floor, log, maximum, minimum, require_nonnegative, softplus, sqrt
 from bugs.library import draws
-from bugs.library.continuous import chi_square
 from bugs.library.distribution_entry import WINBUGS_DISTRIBUTIONS, distribution
 from bugs.library.family import Bounds, Counts, Family, PositiveReals
 from bugs.library.parameters import Count, Nonnegative, Positive, Real
+from bugs.library.positive import chi_square
 from bugs.library.special import (
     LOG_2,
     LOG_ROOT_2PI,

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
+import bugs
 from bugs import library
 from bugs.library import DISTRIBUTIONS, FUNCTIONS
 from bugs.library.reference import refreshed, tables
@@ -24,7 +25,7 @@ def test_the_reference_is_current():
 
 
 def test_the_listed_names_exist():
-    listed = re.findall(r"`([a-z]\w+)[`(]", EXTENDING.partition("## What formulas can use")[2])
+    listed = re.findall(r"`([a-z]\w+)[`(]", EXTENDING.partition("## What formulas can use")[2].partition("\n## ")[0])
     assert len(listed) > 30 and all(hasattr(library, name) for name in listed)
 
 
@@ -62,3 +63,43 @@ def test_functions(examples):
     assert_allclose(run(FUNCTIONS["entropy"], [[0.5, 0, 0.5]]), np.log(2))
     assert_allclose(run(FUNCTIONS["lambertw"], [0.5, 40]), special.lambertw([0.5, 40]).real)
     assert_gradient(FUNCTIONS["lambertw"], [0.5, 40])
+
+
+def test_inverse_gaussian(examples):
+    entry, reference = DISTRIBUTIONS["dinvgauss"], stats.invgauss(2 / 3, scale=3)
+    assert_allclose(run(entry.log_density, 0.7, 2, 3), reference.logpdf(0.7))
+    assert stats.kstest(run(entry.draw, 2, 3, lanes=4000), reference.cdf).pvalue > 1e-4
+
+
+def test_mistakes_in_a_definition(examples):
+    with pytest.raises(bugs.BugsError, match="needs the name"):
+        bugs.function(lambda x: x)
+    with pytest.raises(bugs.BugsError, match="dnone has no method log_density"):
+        bugs.distribution("dnone")(type("Empty", (bugs.Family,), {}))
+    with pytest.raises(bugs.BugsError, match="parameter centre of Peak hides a method"):
+        type("Peak", (bugs.Family,), {"__annotations__": {"centre": bugs.Real}})
+
+    @bugs.distribution("dterms")
+    class Terms(bugs.Family):
+        rank = 1
+        mu: bugs.Vector
+
+        def log_density(self, x):
+            return -((x - self.mu) ** 2)
+
+    with pytest.raises(bugs.BugsError, match="gives a vector of 2, not a scalar"):
+        bugs.jags_model(code="model { x[1:2] ~ dterms(c(0, 1)) }")
+
+
+def test_a_replacement_with_no_parameters(examples):
+    @bugs.distribution("dgompertz")
+    class Standard(bugs.PositiveReals):
+        def log_density(self, x):
+            return -x
+
+        def quantile(self, log_odds):
+            return library.softplus(log_odds)
+
+    assert "qgompertz" not in FUNCTIONS
+    model = bugs.jags_model(code="model { x ~ dgompertz() }", n_adapt=100, seed=1)
+    assert bugs.coda_samples(model, "x", 5000)["x"].mean() == pytest.approx(1, abs=0.1)
