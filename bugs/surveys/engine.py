@@ -21,6 +21,7 @@ from bugs.surveys.mechanisms import design, parameter_count
 from bugs.surveys.table import IncompleteTable, shares
 
 CHAINS, DRAWS = 4, 5000
+OFF_BOUNDARY = 0.05  # of the mean cell of each pattern, added to a start
 LEVEL_SD, PATTERN_SD, RATE_SD = 3.0, 3.0, 1.0  # of the normal priors for MCMC; the last is on log odds ratios
 
 
@@ -32,15 +33,21 @@ class Estimate:
     problems: list[str]
 
 
-def by_mcem(table: IncompleteTable, mechanism: str, prior: Values, level: float, seed: int) -> Estimate:
-    """The intervals are Wald's, from Louis's information."""
+def by_mcem(
+    table: IncompleteTable, mechanism: str, prior: Values, level: float, seed: int, near: Values | None
+) -> Estimate:
+    """The search starts close to the full table `near`. The intervals are Wald's, from Louis's information."""
     from scipy.special import ndtri
 
     data, listing = _data(table, mechanism, prior)
     if (count := len(data["centre"])) > MAX_PARAMETERS:
         raise BugsError(f"MCEM takes {MAX_PARAMETERS} parameters, and this table has {count}", hint="use exact EM")
+    inits = {"z": listing.spread(data["y"])}
+    if near is not None:
+        inside = near + OFF_BOUNDARY * near.mean(axis=(0, 1))
+        inits["b"] = np.linalg.lstsq(data["design"], np.log(inside.ravel()[listing.order]), rcond=None)[0]
     with warnings.catch_warnings(action="ignore", category=BugsWarning):  # they name coefficients that users never see
-        fit = mcem(_model("completed.bug"), data, "b", n_draws=0, seed=seed, quiet=True)
+        fit = mcem(_model("completed.bug"), data, "b", inits, n_draws=0, seed=seed, quiet=True)
     means = np.exp(data["design"] @ fit.estimate["b"])
     cells = listing.cells(means * table.total / means.sum())
     share = shares(cells)
@@ -101,6 +108,12 @@ class _Listing:
         self.answers = np.unravel_index(self.order, table.shape)[1]
         self.counts, before, sizes = np.unique(table.seen_as.ravel()[self.order], return_index=True, return_counts=True)
         self.first, self.last = before + 1, before + sizes
+
+    def spread(self, counts: Values) -> Values:
+        """Each count shared among its cells in whole numbers, as evenly as can be."""
+        sizes = self.last - self.first + 1
+        place = np.arange(len(self.order)) - np.repeat(self.first - 1, sizes)
+        return (np.repeat(counts, sizes) + place) // np.repeat(sizes, sizes)
 
     def cells(self, listed: Values) -> Values:
         cells = np.zeros((*listed.shape[:-1], np.prod(self.shape)))

@@ -4,7 +4,7 @@ E: share each count among its cells in proportion to the fit, and add the prior'
 M: one cycle of proportional fitting, which has the same fixed points as a full M step (Meng and Rubin 1993).
 """
 
-from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from bugs.surveys.table import IncompleteTable
 
 TOLERANCE = 1e-13  # the change in a cell, over the total
 ROUGH_TOLERANCE, TIE = 1e-7, 1e-3  # for comparing starts; the second is in log likelihood
+SUBSET_CELLS = 20_000  # subsets of the categories to start from, times cells; past this they are drawn at random
+FAINT = 1e-3  # a rate of non-response, over the highest, at which to start; EM would never leave 0
+# Margins stop short of 0. If cells underflowed one by one, those left could grow back into a table outside the model.
+LEAST_MARGIN = 1e-50
 MOST_WORK = 30_000_000  # iterations times cells
 
 
@@ -23,17 +27,56 @@ class ExactEm:
 
     def __init__(self, table: IncompleteTable, mechanism: str) -> None:
         self.table, self.margins = table, margins(table, mechanism)
-        self.starts = [np.ones(table.shape), *(_lopsided(table) if mechanism == "NMAR" else ())]
+        self.limit = max(MOST_WORK // self.margins.shape[1], 10_000)
+        # The categories, groups first, that have a rate of non-response of their own.
+        partly_missing = [table.patterns[1].any(), table.patterns[:, 1].any()]
+        self.rated = np.repeat(partly_missing, table.shape[:2]) & (mechanism == "NMAR")
+        self.starts = [np.ones(table.shape), *self._at_rates(np.ones(table.shape[:2]), self._lopsided())]
+
+    def explore(self, counts: Values, prior: Values) -> None:
+        """Search one table widely for NMAR's best maximum, and let every later fit try the start that leads there.
+
+        A maximum may give non-response to only some categories, and have a narrow basin. So EM starts from each subset
+        of the categories, and from as many scattered rates.
+        """
+        if not (count := int(self.rated.sum())):
+            return
+        generator, most = np.random.default_rng(0), SUBSET_CELLS // self.margins.shape[1]
+        if 2**count <= most:
+            subsets = np.array(list(product([False, True], repeat=count)))
+        else:
+            subsets = generator.random((most, count)) < generator.random((most, 1))
+        rates = np.vstack([np.maximum(subsets, FAINT), np.exp(generator.normal(0, 4, subsets.shape))])
+        starts = self._at_rates(counts[:-1, :-1] + 0.5, rates)
+        cells = self._run_roughly(np.broadcast_to(counts, (len(starts), *counts.shape)), prior, starts)
+        self.starts.append(starts[self._log_posterior(counts, prior, cells).argmax()])
+
+    def _lopsided(self) -> Values:
+        """(start, rated category): each puts all of one variable's non-response in one category."""
+        variable = np.repeat([0, 1], self.table.shape[:2])[self.rated]
+        return np.maximum(np.eye(len(variable)) + (variable[:, None] != variable), FAINT)
+
+    def _at_rates(self, complete: Values, rates: Values) -> Values:
+        """A full table for each row of rates. Proportional fitting keeps a start's odds ratios, so it must be NMAR."""
+        every = np.ones((len(rates), len(self.rated)))
+        every[:, self.rated] = rates
+        by_group, by_answer = np.split(every, [len(complete)], axis=1)
+        cells = np.ones((len(rates), *self.table.shape)) * complete[:, :, None, None]
+        cells[..., 1, :] *= by_group[:, :, None, None]
+        cells[..., :, 1] *= by_answer[:, None, :, None]
+        return cells * self.table.patterns / cells.sum(axis=(1, 2), keepdims=True)
 
     def fit(self, counts: Values, prior: Values, tolerance: float = TOLERANCE) -> tuple[Values, Values]:
         """The best maximum reached from any start, scaled to the counts' total; and its last relative change."""
-        seen_as, limit = self.table.seen_as[self.table.present], max(MOST_WORK // self.margins.shape[1], 10_000)
         best, height = np.ones(1), np.array(-np.inf)
         for start in self.starts if len(self.starts) > 1 else ():
-            cells = self._run(counts, seen_as, prior, start, ROUGH_TOLERANCE, limit)[0]
+            cells = self._run_roughly(counts, prior, start)
             higher = (found := self._log_posterior(counts, prior, cells)) > height + TIE
             best, height = np.where(higher[..., None, None, None, None], cells, best), np.where(higher, found, height)
-        return self._run(counts, seen_as, prior, best, tolerance, limit)
+        return self._run(counts, self.table.seen_as[self.table.present], prior, best, tolerance, self.limit)
+
+    def _run_roughly(self, counts: Values, prior: Values, start: Values) -> Values:
+        return self._run(counts, self.table.seen_as[self.table.present], prior, start, ROUGH_TOLERANCE, self.limit)[0]
 
     def _log_posterior(self, counts: Values, prior: Values, cells: Values) -> Values:
         seen, own = (np.log(np.maximum(part, 1e-300)) for part in (self.table.seen(cells), cells))
@@ -58,14 +101,6 @@ class ExactEm:
         cells = np.zeros(tables + present.shape)
         cells[..., present] = (fitted * (seen.sum(axis=1) / fitted.sum(axis=1))[:, None]).reshape(*tables, -1)
         return cells, changes.reshape(tables)
-
-
-def _lopsided(table: IncompleteTable) -> Iterator[Values]:
-    """NMAR can have a local maximum on each part of the boundary. Each start puts non-response in one category."""
-    group, answer, no_group, no_answer = np.indices(table.shape)
-    for codes, missing in ((group, no_group), (answer, no_answer)):
-        for category in range(codes.max() + 1) if missing[table.present].any() else ():
-            yield np.where(missing & (codes != category), 1e-3, 1.0)
 
 
 @compiled
@@ -98,7 +133,7 @@ def _iterate(
                     wanted[margins[m, c]] += completed[c]
                     found[margins[m, c]] += cells[c]
                 for c in range(len(cells)):
-                    cells[c] *= wanted[margins[m, c]] / found[margins[m, c]] if cells[c] > 1e-200 else 0.0
+                    cells[c] *= max(wanted[margins[m, c]], LEAST_MARGIN) / found[margins[m, c]] if cells[c] else 0.0
             change = total = 0.0
             for c in range(len(cells)):
                 change, total = max(change, abs(cells[c] - before[c])), total + cells[c]

@@ -66,8 +66,11 @@ class _Fitter:
     def __init__(self, table: IncompleteTable, mechanism: str, settings: Settings) -> None:
         self.table, self.mechanism, self.settings, self.em = table, mechanism, settings, ExactEm(table, mechanism)
         self.parameters = mechanisms.parameter_count(table, mechanism)
+        self.em.explore(table.counts, np.zeros(1))
         self.likeliest = self.em.fit(table.counts, np.zeros(1))[0]
         self.prior = self._prior(table.counts, lambda: self.likeliest)
+        if self.prior.any():
+            self.em.explore(table.counts, self.prior)
 
     def _prior(self, counts: Values, likeliest: Callable[[], Values]) -> Values:
         if self.settings.smoothing != "type3":
@@ -78,10 +81,12 @@ class _Fitter:
 
     def estimate(self, seed: int) -> Estimate:
         table, settings = self.table, self.settings
-        if settings.method != "em":
-            by_engine = engine.by_mcem if settings.method == "mcem" else engine.by_mcmc
-            return by_engine(table, self.mechanism, self.prior, settings.level, seed)
+        if settings.method == "mcmc":
+            return engine.by_mcmc(table, self.mechanism, self.prior, settings.level, seed)
         cells, change = self.em.fit(table.counts, self.prior)
+        if settings.method == "mcem":
+            near = cells if self.mechanism == "NMAR" else None  # only NMAR has several maxima
+            return engine.by_mcem(table, self.mechanism, self.prior, settings.level, seed, near)
         problems = ["EM was still creeping at its last iteration, so the last digits are unsure"] * bool(
             change > UNFINISHED
         )

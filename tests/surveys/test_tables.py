@@ -77,6 +77,59 @@ def test_the_higher_of_two_boundary_maxima_is_found(fit):
     assert [found.share[0], found.log_likelihood] == pytest.approx([80 / 538, -1117.5454], abs=1e-4)
 
 
+def both_missing(counts, **options):
+    """The last row and column are of those with no group and no answer."""
+    codes = np.append(np.arange(1, len(counts)), np.nan)
+    group, answer = codes[np.indices(np.shape(counts)).reshape(2, -1)]
+    data = {"g": group, "a": answer, "n": np.ravel(counts)}
+    return bugs.nonresponse(data, mechanisms="NMAR", replicates=0, seed=1, **options)["NMAR"]
+
+
+# The maxima of these two tables are the best of 40 quasi-Newton searches over the coefficients.
+NARROW = [
+    [68, 129, 112, 26, 83],
+    [128, 127, 78, 9, 149],
+    [69, 73, 129, 16, 34],
+    [67, 83, 54, 8, 101],
+    [56, 53, 76, 84, 80],
+]
+VANISHING = [
+    [70, 71, 7, 84, 45],
+    [76, 15, 19, 103, 134],
+    [69, 27, 96, 144, 100],
+    [5, 8, 89, 62, 29],
+    [102, 6, 135, 3, 141],
+]
+
+
+def test_a_maximum_with_a_narrow_basin_is_found():
+    """The starts that put one variable's non-response in one category reach only -5852.809."""
+    found = both_missing(NARROW)
+    assert found.log_likelihood == pytest.approx(-5852.42288, abs=1e-4)
+    assert found.share == pytest.approx([0.205074, 0.482030, 0.237315, 0.075581], abs=1e-5)
+
+
+def test_a_fit_stays_in_the_model_while_rates_vanish():
+    """If cells may underflow one by one, EM reaches -4889.92 with a table that is not NMAR."""
+    assert both_missing(VANISHING).log_likelihood == pytest.approx(-4898.28911, abs=1e-4)
+
+
+def test_mcem_starts_near_the_highest_maximum(monkeypatch):
+    """The search itself is too long for a test."""
+    starts = []
+
+    def start_only(file, data, parameters, inits, **options):
+        starts.append(bugs.jags_model(file, data, inits, n_adapt=0))
+        raise bugs.BugsError("started")
+
+    monkeypatch.setattr("bugs.surveys.engine.mcem", start_only)
+    with pytest.raises(bugs.BugsError, match="started"):
+        both_missing(NARROW, method="mcem")
+    means = np.exp(starts[0].data["design"] @ bugs.coef(starts[0])["b"])
+    first_group_without_answer = means[4:8] / means[4:8].sum()
+    assert first_group_without_answer.argmax() == 1 and first_group_without_answer[1] > 0.8
+
+
 @pytest.mark.parametrize(
     ("old", "new", "options", "message"),
     [
