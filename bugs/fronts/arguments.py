@@ -8,6 +8,8 @@ from typing import IO, Any
 from bugs.errors import BugsError, Source
 from bugs.formats import read_source
 
+MOST_ITERATIONS = 10**15
+
 ModelFile = str | os.PathLike[str] | IO[str] | Source
 
 
@@ -24,10 +26,16 @@ def model_source(file: ModelFile | None, code: str | None) -> Source:
 
 
 def kept_draws(n_iter: int, thin: int) -> int:
-    n_iter, thin = whole_number("n_iter", n_iter, 1), whole_number("thin", thin, 1)
+    n_iter, thin = iterations(n_iter, 1), whole_number("thin", thin, 1)
     if thin > n_iter:
         raise BugsError(f"thin = {thin} keeps none of the {n_iter} iterations", hint="raise n_iter or lower thin")
     return n_iter // thin
+
+
+def iterations(n_iter: int, least: int = 0) -> int:
+    if (count := whole_number("n_iter", n_iter, least)) > MOST_ITERATIONS:
+        raise BugsError(f"{count:,} iterations would never end", hint="ask for fewer")
+    return count
 
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from bugs.coda import Samples, write_coda
 from bugs.errors import BugsError, warn
-from bugs.fronts.arguments import kept_draws, listed, whole_number
+from bugs.fronts.arguments import iterations, kept_draws, listed, whole_number
 from bugs.fronts.monitors import as_samples, tracing
 from bugs.fronts.progress import progress_bars
 from bugs.fronts.rjags import JagsModel, adapt
@@ -73,7 +73,7 @@ def store_run(
 
 def resume_run(folder: Folder, n_iter: int = 0) -> StoredRun:
     """Finish a stored run, and make it `n_iter` iterations longer."""
-    run, n_iter = StoredRun(folder), whole_number("n_iter", n_iter)
+    run, n_iter = StoredRun(folder), iterations(n_iter)
     with run.writing():
         model = restore_model(run)
         if n_iter:
@@ -123,7 +123,7 @@ def restore_model(run: StoredRun, threads: int | None = None) -> JagsModel:
 
 def lengthen(run: StoredRun, n_iter: int) -> None:
     """By a fixed number of iterations, which ends any quest for an effective sample size."""
-    run.save(run.checkpoint, iterations=run.standing.iterations + n_iter, ess=0)
+    run.save(run.checkpoint, iterations=iterations(run.standing.iterations + n_iter), ess=0)
 
 
 def continue_run(run: StoredRun, model: Model) -> Outcome | None:

@@ -10,7 +10,7 @@ import numpy as np
 from bugs.coda import Samples
 from bugs.errors import BugsError, warn
 from bugs.formats import Dataset, as_dataset
-from bugs.fronts.arguments import ModelFile, kept_draws, listed, model_source, whole_number
+from bugs.fronts.arguments import ModelFile, iterations, kept_draws, listed, model_source, whole_number
 from bugs.fronts.inits import generator_inits, inits_by_chain, set_inits
 from bugs.fronts.monitors import KINDS, as_samples, monitor_array, monitoring, trace_requests
 from bugs.fronts.progress import progress_bars
@@ -107,7 +107,7 @@ recompile = JagsModel.recompile
 
 def adapt(model: Model, n_iter: int, end_adaptation: bool = False, *, progress_bar: bool | str = True) -> bool:
     """Tune the samplers for `n_iter` more iterations, unless adaptation has ended. They are usable after any number."""
-    n_iter = whole_number("n_iter", n_iter)
+    n_iter = iterations(n_iter)
     if model.adapting and n_iter:
         with progress_bars("Adapting", n_iter, model.n_chains, wanted=_wanted(progress_bar)) as progress:
             model.adapt(n_iter, progress)
@@ -118,7 +118,7 @@ def adapt(model: Model, n_iter: int, end_adaptation: bool = False, *, progress_b
 
 def update(model: Model, n_iter: int = 1, *, progress_bar: bool | str = True) -> None:
     """Advance every chain by `n_iter` iterations. This ends adaptation."""
-    n_iter = whole_number("n_iter", n_iter)
+    n_iter = iterations(n_iter)
     label = "Sampling" if model.monitors else "Burning in"
     with progress_bars(label, n_iter, model.n_chains, wanted=_wanted(progress_bar)) as progress:
         model.update(n_iter, progress)

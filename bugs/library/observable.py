@@ -96,3 +96,6 @@ DISTRIBUTIONS["dinterval"] = Constraint("dinterval", "integer", _censored)
 DISTRIBUTIONS["dround"] = Constraint("dround", interval=_unrounded)
 DISTRIBUTIONS["dsum"] = Constraint("dsum")
 DISTRIBUTIONS["sum"] = Constraint("sum")
+for _name in ("dinterval", "dround"):
+    _logdensity, *_ = DISTRIBUTIONS[_name].functions()  # the d form is the function itself
+    FUNCTIONS[_logdensity.name] = _logdensity

@@ -111,3 +111,13 @@ def test_a_newcomers_slips_get_advice(folder, command, arguments, advice):
     (folder / "m.bug").write_text("model { for (i in 1:N) { x[i] ~ dnorm(y[i], 1) } }")
     result = command(*arguments.split())
     assert result.exit_code and advice in result.stderr
+
+
+def test_a_run_that_would_never_end(command):
+    result = command("run", "m.bug", "--data", "d.R", "--iter", "9" * 25)
+    assert result.exit_code == 1 and "would never end" in result.stderr
+
+
+def test_a_model_given_as_a_script(folder, command):
+    (folder / "line.bug").write_text("model { y[g[1]] ~ dnorm(0, 1) }")
+    assert "bugs run line.bug" in command("line.bug").stderr

@@ -162,3 +162,8 @@ def test_observed_functions_are_constraints():
     assert_array_equal(run(rounded.log_density, 1.2, [1.16, 1.26], 1), [0, -inf])
     assert_array_equal(run(total.log_density, [[3, 3], [3, 4]], [[1, 2]], [[2, 1]]), [0, -inf])
     assert total.shape((2,), (2,), (2,)) == (2,) and DISTRIBUTIONS["sum"].shape((2,), ()) == ()
+
+
+def test_the_log_density_of_a_constraint():
+    assert run(FUNCTIONS["logdensity.interval"], [1, 2], 1.5, [[1, 2]]).tolist() == [0, -np.inf]
+    assert run(FUNCTIONS["logdensity.round"], [1.3, 1.2], 1.26, 1).tolist() == [0, -np.inf]

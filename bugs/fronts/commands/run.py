@@ -60,14 +60,16 @@ def command(
         options["seed"] = context.params["seed"] = int.from_bytes(os.urandom(4))
     model = build_model(**options)
 
+    from bugs.fronts.arguments import iterations
     from bugs.fronts.rjags import adapt, coda_samples, update
 
+    iterations(n_adapt + burnin + n_iter)
     requests = monitor or model.top_level()
     if not requests:
         raise BugsError("the model has no unknown parameters to report", hint="name some variables with --monitor")
     for request in requests:  # a misspelt name should not cost the user a burn-in
         model.preview_monitor(request)
-    if report and out and report.parent == out:
+    if report and out and report.parent.resolve() == out.resolve():
         with suppress(OSError):  # the next check says so
             out.mkdir(parents=True, exist_ok=True)
     prepare_report(report)

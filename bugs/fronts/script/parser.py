@@ -96,6 +96,9 @@ class ScriptParser:
         """The command on the next line, if it has one."""
         self.number += 1
         self.line = line.rstrip("\r\n")
+        if not self.in_comment and re.match(r"\s*((model|data)\s*(\{|#|$)|var\s)", self.line):
+            advice = f"sample from it with: bugs run {self.name} --data FILE"
+            raise self._error("this is a model, not a script", advice)
         tokens = list(self._tokens())
         if not tokens:
             return None
@@ -155,10 +158,6 @@ class ScriptParser:
         first = tokens[0][:40]
         if first == "system":
             return BugsError("scripts cannot run shell commands", self.position, hint="run it outside the script")
-        if re.match(r"(model|data)\s*(\{|$)|var\b", " ".join(tokens[:2])):
-            return self._error(
-                "this is a model, not a script", f"sample from it with: bugs run {self.name} --data FILE"
-            )
         if usages := [form.usage for form in FORMS if form.words[0] == first]:
             return self._error(f"{first} cannot be used in this way", f"write: {'  or  '.join(usages)}")
         commands = dict.fromkeys(form.words[0] for form in FORMS)
