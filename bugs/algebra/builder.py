@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, UNDEFINED, Graph, Nodes, offsets
+from bugs.algebra.graph import CONSTANT, LEAF, LINEAR, UNDEFINED, Graph, Nodes, by_key, offsets
 from bugs.algebra.simplify import flattened, simplified
 
 MAX_NODES = 200_000_000  # nodes and arguments together
@@ -30,7 +30,9 @@ class Builder:
     def include(self, graph: Graph) -> int:
         """Add a copy of a graph. Its node n becomes n + the result."""
         first = self.size
-        self._append(graph.op, graph.value, np.diff(graph.start), graph.args + first, graph.weights)
+        self._append(
+            graph.op, graph.value, np.diff(graph.start), graph.args + first if first else graph.args, graph.weights
+        )
         return first
 
     def add(self, code: int, args: Nodes, value: ArrayLike = 0.0, weights: ArrayLike = 1.0) -> Nodes:
@@ -49,23 +51,21 @@ class Builder:
     def add_ragged(
         self, codes: ArrayLike, arity: ArrayLike, args: Nodes, value: ArrayLike, weights: ArrayLike
     ) -> Nodes:
-        """One node for each arity; their arguments lie end to end."""
+        """One node for each arity; their arguments lie end to end. The arrays are not copied."""
         count = np.size(arity)
         self._check_room(count + len(args))
         return self._append(
-            np.full(count, codes, np.int16),
-            np.full(count, value, np.float64),
+            np.broadcast_to(codes, count),
+            np.broadcast_to(value, count),
             np.asarray(arity, np.int32),
             args,
-            np.full(len(args), weights, np.float64),
+            np.broadcast_to(weights, len(args)),
         )
 
     def sums(self, count: int, owner: ArrayLike, terms: Nodes, weights: ArrayLike = 1.0) -> Nodes:
         """`count` sums, where `owner` says which of them each term belongs to."""
-        owner = np.broadcast_to(owner, terms.shape)
-        order = np.argsort(owner, kind="stable")
-        weights = np.broadcast_to(weights, terms.shape)[order]
-        return self.add_ragged(LINEAR, np.bincount(owner, minlength=count), terms[order], 0.0, weights)
+        start, order = by_key(np.broadcast_to(owner, terms.shape), count)
+        return self.add_ragged(LINEAR, np.diff(start), terms[order], 0.0, np.broadcast_to(weights, terms.shape)[order])
 
     def constants(self, values: ArrayLike) -> Nodes:
         values = np.asarray(values)

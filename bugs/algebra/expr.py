@@ -1,5 +1,6 @@
 """Arrays of graph nodes that behave like NumPy arrays, so that a formula written on them builds its own graph."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +17,6 @@ from bugs.native import rows
 class Expr:
     """Nodes of `builder`, or plain numbers if there is no builder. Operations on plain numbers are done at once."""
 
-    __slots__ = ("array", "builder")
     __array_ufunc__ = None  # so that `ndarray * Expr` comes here
 
     def __init__(self, array: ArrayLike, builder: Builder | None = None) -> None:
@@ -29,7 +29,7 @@ class Expr:
 
     @property
     def ndim(self) -> int:
-        return self.array.ndim
+        return len(self.shape)
 
     def nodes(self, builder: Builder) -> Nodes:
         return self.array if self.builder else builder.constants(self.array)
@@ -68,7 +68,12 @@ class Expr:
             return self._affine(sign, other_sign * other.array)
         if other.builder and not self.builder:
             return other._affine(other_sign, sign * self.array)
-        return stack([self, other]).sum([sign, other_sign])
+        (ours, our_weights), (theirs, their_weights) = self._as_term(), other._as_term()
+        weights = np.stack(np.broadcast_arrays(sign * our_weights, other_sign * their_weights), axis=-1)
+        return stack([ours, theirs]).sum(weights)
+
+    def _as_term(self) -> tuple["Expr", Values | float]:
+        return self, 1.0
 
     def _affine(self, slope: ArrayLike, intercept: ArrayLike) -> "Expr":
         assert self.builder
@@ -92,7 +97,7 @@ class Expr:
         if bool(self.builder) != bool(other.builder):
             variable, number = (self, other) if self.builder else (other, self)
             if np.isfinite(number.array).all():
-                return variable._affine(number.array, 0.0)
+                return _Scaled(variable, number.array)
         return primitives.multiply(self, other)
 
     def __truediv__(self, other: "Operand") -> "Expr":
@@ -126,6 +131,24 @@ class Expr:
         raise TypeError("a formula cannot branch on its arguments; use ifelse(test, yes, no)")
 
     __radd__, __rmul__ = __add__, __mul__
+
+
+class _Scaled(Expr):
+    """Nodes times numbers. Most such products only go into a sum, and then need no nodes of their own."""
+
+    def __init__(self, term: Expr, weights: Values) -> None:
+        self.builder, self._term, self._weights = term.builder, term, weights
+
+    @functools.cached_property
+    def array(self) -> NDArray[Any]:  # type: ignore[override]
+        return self._term._affine(self._weights, 0.0).array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self._term.shape, self._weights.shape)
+
+    def _as_term(self) -> tuple[Expr, Values | float]:
+        return self._term, self._weights
 
 
 Operand = Expr | float | NDArray[Any]

@@ -38,9 +38,11 @@ def gradient(graph: Graph, builder: Builder, outputs: Nodes, inputs: Nodes) -> N
             owners.append(args)
             terms.append(contribution.broadcast_to(args.shape).nodes(builder))
     owner, term = flat(owners), flat(terms)
-    weights = np.concatenate([graph.weights[edges], np.ones(len(term) - len(edges))])
-    kept = live[owner]
-    builder.redirect(sums, builder.sums(count + 1, number[owner[kept]], term[kept], weights[kept]))
+    weights = np.ones(len(term))
+    np.take(graph.weights, edges, out=weights[: len(edges)], mode="clip")
+    del owners, terms, user, edges
+    owner = np.where(live[owner], number[owner], count + 1)  # a spare sum takes the terms that nothing needs
+    builder.redirect(sums, builder.sums(count + 2, owner, term, weights)[:-1])
     return adjoint[inputs]
 
 

@@ -125,6 +125,24 @@ def grouped(keys: NDArray[np.integer]) -> list[NDArray[np.int32]]:
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
+def by_key(keys: Nodes, count: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """A counting sort of keys below `count`: where each key starts in the sorted order, and that order."""
+    start, order = np.zeros(count + 2, np.int32), np.empty(len(keys), np.int32)
+    _count_and_place(np.array(keys, np.int32), start, order)
+    return start[:-1], order
+
+
+@compiled
+def _count_and_place(keys: Nodes, start: Nodes, order: Nodes) -> None:
+    for key in keys:
+        start[key + 2] += 1
+    for key in range(2, len(start)):
+        start[key] += start[key - 1]
+    for place in range(len(keys)):
+        order[start[keys[place] + 1]] = place
+        start[keys[place] + 1] += 1
+
+
 @compiled
 def _spread_down(start: Nodes, args: Nodes, labels: Nodes, steps: Mask) -> None:
     for node in range(len(labels)):

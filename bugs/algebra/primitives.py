@@ -169,6 +169,11 @@ def require_positive(x: float) -> float:
     return 0.0 if x > 0.0 else -inf
 
 
+@elementwise(range=(-inf, 0), constraint=True, partials=lambda *_: (None,), **CHEAP)
+def require_probability(x: float) -> float:
+    return 0.0 if (x >= 0.0) & (x <= 1.0) else -inf
+
+
 @elementwise(range=(-inf, 0), constraint=True, jumps=True, **CHEAP)
 def require_whole(x: float) -> float:
     return 0.0 if abs(x - np.rint(x)) <= 1e-9 else -inf

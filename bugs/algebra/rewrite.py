@@ -80,6 +80,7 @@ def _proved_requirements(now: _Round) -> Replacements:
     for op, proved in (
         (primitives.require_nonnegative, now.ranges.lower >= 0),
         (primitives.require_positive, now.ranges.lower > 0),
+        (primitives.require_probability, (now.ranges.lower >= 0) & (now.ranges.upper <= 1)),
         (primitives.require_whole, now.ranges.whole),
     ):
         nodes = now.graph.having(op.code)

@@ -32,6 +32,8 @@ from bugs.native.jit import compiled, inline, subroutine
 from bugs.native.pointers import at, call, to_bits
 
 UNSEEN, OPEN = -1, -2
+NODES, FAR_ENTRIES, FAR_SIZE = range(3)
+NEAR_PROBES = 4
 RANDOM = -1  # in place of a form: never folded, never merged
 
 
@@ -43,14 +45,19 @@ class Cycle(Exception):
 
 
 class Workspace(NamedTuple):
-    size: Nodes  # one element: how many nodes have been written
-    table: Nodes  # open hashing; 1 + a node, or 0 where free
-    first_users: Nodes  # two for each node, of those whose newest argument it is; the rest are in the table
+    """Nodes are found again through two open hash tables, whose entries are (hash << 32 | node + 1), or 0 if free.
+
+    Most nodes have few users, so a node is entered `near` its newest argument if there is room; that spares a cache
+    miss. The `far` table takes the rest. It doubles as it fills, and at size n it lies in `far[n : 2 * n]`.
+    """
+
+    counts: Nodes  # NODES, FAR_ENTRIES, FAR_SIZE
+    near: NDArray[np.int64]
+    far: NDArray[np.int64]
     slot: Nodes  # where a node stands in the sum being written
     row: Nodes
     forms: NDArray[np.int8]
     kernels: NDArray[np.int64]
-    table_mask: int
 
 
 def simplified(graph: Graph, target: Nodes, roots: Nodes) -> tuple[Graph, Nodes]:
@@ -80,12 +87,10 @@ def _pass(graph: Graph, target: Nodes, roots: Nodes, loose: Mask, absorbed: Mask
     room = graph.size + np.count_nonzero(loose) + 2
     edges = len(graph.args) + room
     new = Graph(*(np.zeros(n, t) for n, t in zip([room, room, room + 1, edges, edges], ["i2", "f8", "i4", "i4", "f8"])))
-    table_size = 1 << int(graph.size * 1.3 + np.count_nonzero(loose)).bit_length()
     work = Workspace(
-        table_mask=table_size - 1,
-        size=np.zeros(1, np.int32),
-        table=np.zeros(table_size, np.int32),
-        first_users=np.zeros(2 * room, np.int32),
+        counts=np.array([0, 0, 64], np.int32),
+        near=np.zeros(2 * room + NEAR_PROBES, np.int64),
+        far=np.zeros(8 * room + 128, np.int64),
         slot=np.zeros(room, np.int32),
         row=np.zeros(OPERATION.tail + 1 + np.diff(graph.start).max(initial=0), np.int32),
         forms=ops.table(lambda op: RANDOM if op.random else op.form, np.int8),
@@ -96,7 +101,7 @@ def _pass(graph: Graph, target: Nodes, roots: Nodes, loose: Mask, absorbed: Mask
     depth = _walk(graph, target, roots, loose, absorbed, found, path, cursor, np.zeros(graph.size + 1), new, work)
     if depth:
         raise Cycle(path[np.argmax(path == path[depth]) : depth])
-    size, roots = work.size[0], found[roots]
+    size, roots = work.counts[NODES], found[roots]
     del work, found
 
     # Drop what the roots do not need, in place.
@@ -145,42 +150,48 @@ def _walk(
 ) -> int:
     """Depth first from each root. Returns 0, or the depth at which `path` came back to one of its own nodes."""
     # An array is seven words, and these are passed on at every node; a pointer is one.
-    old, new, size = _pointers(given), _pointers(result), at(arrays.size, 0)
-    tables = at(arrays.table, 0), at(arrays.first_users, 0), at(arrays.slot, 0)
-    work = Workspace(size, *tables, at(arrays.row, 0), at(arrays.forms, 0), at(arrays.kernels, 0), arrays.table_mask)
+    old, new = _pointers(given), _pointers(result)
+    tables = at(arrays.counts, 0), at(arrays.near, 0), at(arrays.far, 0), at(arrays.slot, 0)
+    work = Workspace(*tables, at(arrays.row, 0), at(arrays.forms, 0), at(arrays.kernels, 0))
     for r in range(len(roots)):
         depth = 0 if found[roots[r]] == UNSEEN else -1
-        path[0], cursor[0] = roots[r], 0
+        path[0], cursor[0] = roots[r], old.start[roots[r]]
         while depth >= 0:
-            node = path[depth]
+            node = np.int64(path[depth])
             found[node] = OPEN
-            first, done = old.start[node], cursor[depth]
-            arity = 0 if old.op[node] == LEAF else old.start[node + 1] - first
-            same = target[node]
-            if same == node and done == 1:
-                same = _decided(old, node, new.op[found[old.args[first]]], new.value[found[old.args[first]]])
-            needs = same if same != node else old.args[first + done] if done < arity else -1
-            if same == node and done < arity and old.weights[first + done] == 0.0:
-                cursor[depth] += 1
-            elif needs >= 0 and found[needs] < 0:
+            same, needs, cursor[depth] = _next_need(old, node, target[node], cursor[depth], at(found, 0), new)
+            if needs >= 0:
                 depth += 1
-                path[depth], cursor[depth] = needs, 0
+                path[depth], cursor[depth] = needs, old.start[needs]
                 if found[needs] == OPEN:
                     return depth
-            elif same == node and done < arity:
-                cursor[depth] += 1
+                continue
+            if same != node:
+                found[node] = found[same]
+            elif absorbed[node]:
+                found[node] = 0  # the sum that absorbs it reads its terms instead
+            elif old.op[node] == LINEAR:
+                stack = at(path, depth), at(cursor, depth), at(scales, 0)
+                found[node] = _write_sum(old, node, at(found, 0), absorbed, loose[node], stack, new, work)
             else:
-                if same != node:
-                    found[node] = found[same]
-                elif absorbed[node]:
-                    found[node] = 0  # the sum that absorbs it reads its terms instead
-                elif old.op[node] == LINEAR:
-                    stack = at(path, depth), at(cursor, depth), at(scales, 0)
-                    found[node] = _write_sum(old, node, at(found, 0), absorbed, loose[node], stack, new, work)
-                else:
-                    found[node] = _write(old, np.int64(node), np.int64(arity), at(found, 0), loose[node], new, work)
-                depth -= 1
+                found[node] = _write(old, node, at(found, 0), loose[node], new, work)
+            depth -= 1
     return 0
+
+
+@inline
+def _next_need(old: Graph, node: int, same: int, edge: int, found: Nodes, new: Graph) -> tuple[int, int, int]:
+    """What the node stands for, the next node that it waits for (or -1), and the argument to go on from."""
+    op, first, last = old.op[node], old.start[node], old.start[node + 1]
+    if same == node and op != LEAF and first < last:
+        head = found[old.args[first]]
+        if op != LINEAR and head >= 0 and new.op[head] == CONSTANT:
+            same = _decided(old, node, new.value[head])
+        while same == node and edge < last:
+            if found[old.args[edge]] < 0 and old.weights[edge] != 0.0:
+                return same, old.args[edge], edge
+            edge += 1
+    return same, same if same != node and found[same] < 0 else -1, edge
 
 
 @inline
@@ -189,14 +200,14 @@ def _pointers(graph: Graph) -> Graph:
 
 
 @inline
-def _decided(old: Graph, node: int, op: int, value: float) -> int:
-    """The argument that a node reduces to, given its first one. The others are then never looked at."""
+def _decided(old: Graph, node: int, value: float) -> int:
+    """The argument that a node reduces to, given the value of its first one. The others are then never looked at."""
     first = old.start[node]
-    if op == CONSTANT and old.op[node] == IFELSE:
+    if old.op[node] == IFELSE:
         return old.args[first + (1 if value != 0.0 else 2)]
-    if op == CONSTANT and old.op[node] == MULTIPLY and value == 0.0:
+    if old.op[node] == MULTIPLY and value == 0.0:
         return old.args[first]
-    if op == CONSTANT and old.op[node] == PICK and 1 <= value < old.start[node + 1] - first and value == int(value):
+    if old.op[node] == PICK and 1 <= value < old.start[node + 1] - first and value == int(value):
         return old.args[first + int(value)]
     return node
 
@@ -204,35 +215,54 @@ def _decided(old: Graph, node: int, op: int, value: float) -> int:
 @subroutine
 def _intern(new: Graph, work: Workspace, op: int, value: float, arity: int) -> int:
     """The node with the arguments just written after the last node: an old one, or else a new one."""
-    node = work.size[0]
+    node = work.counts[NODES]
     first = new.start[node]
     new.op[node], new.value[node], new.start[node + 1] = op, value, first + arity
     key, newest = to_bits(value) + op, -1
     for edge in range(first, first + arity):
         key = (key ^ (key >> 29)) * 0x5851F42D4C957F2D + new.args[edge] + to_bits(new.weights[edge])
         newest = max(newest, new.args[edge])
-    key = (key ^ (key >> 32)) * 0x5851F42D4C957F2D
-    probe = -2 if arity else 0  # most nodes have few users, and looking beside the argument spares a cache miss
+    key = ((key ^ (key >> 32)) * 0x5851F42D4C957F2D) >> 32
+    probe, size = -NEAR_PROBES if arity else 0, work.counts[FAR_SIZE]
     while work.forms[op] != RANDOM:
-        place = ((key ^ (key >> 32)) + probe) & work.table_mask
-        entry = at(work.first_users, 2 * newest + 2 + probe) if probe < 0 else at(work.table, place)
-        other, probe = entry[0] - 1, probe + 1
-        if other < 0:
-            entry[0] = node + 1
+        near = at(work.near, 2 * newest + NEAR_PROBES + probe)
+        entry = near if probe < 0 else at(work.far, size + ((key + probe) & (size - 1)))
+        if not entry[0]:
+            entry[0] = key << 32 | node + 1
+            work.counts[FAR_ENTRIES] += probe >= 0
+            if 2 * work.counts[FAR_ENTRIES] > size:
+                _double_far(work)
             break
-        theirs, k = new.start[other], 0
-        same = (
-            new.op[other] == op
-            and to_bits(new.value[other]) == to_bits(value)
-            and new.start[other + 1] - theirs == arity
-        )
-        while same and k < arity:
-            same = new.args[theirs + k] == new.args[first + k] and new.weights[theirs + k] == new.weights[first + k]
-            k += 1
-        if same:
+        other, probe = (entry[0] & 0xFFFFFFFF) - 1, probe + 1
+        if entry[0] >> 32 == key and _are_equal(new, node, other):
             return other
-    work.size[0] += 1
+    work.counts[NODES] += 1
     return node
+
+
+@inline
+def _are_equal(graph: Graph, node: int, other: int) -> bool:
+    ours, theirs, k = graph.start[node], graph.start[other], 0
+    arity = graph.start[node + 1] - ours
+    same = graph.op[other] == graph.op[node] and to_bits(graph.value[other]) == to_bits(graph.value[node])
+    same = same and graph.start[other + 1] - theirs == arity
+    while same and k < arity:
+        same = graph.args[theirs + k] == graph.args[ours + k] and graph.weights[theirs + k] == graph.weights[ours + k]
+        k += 1
+    return same
+
+
+@subroutine
+def _double_far(work: Workspace) -> None:
+    size = 2 * np.int64(work.counts[FAR_SIZE])
+    work.counts[FAR_SIZE] = size
+    for old in range(size // 2, size):
+        entry = work.far[old]
+        if entry:
+            place = entry >> 32
+            while work.far[size + (place & (size - 1))]:
+                place += 1
+            work.far[size + (place & (size - 1))] = entry
 
 
 @subroutine
@@ -246,7 +276,7 @@ def _scaled(new: Graph, work: Workspace, weight: float, node: int) -> int:
         return node
     if weight == 0.0:
         return _constant(new, work, 0.0)
-    first = new.start[work.size[0]]
+    first = new.start[work.counts[NODES]]
     new.args[first], new.weights[first] = node, weight
     return _intern(new, work, np.int64(LINEAR), 0.0, np.int64(1))
 
@@ -261,7 +291,7 @@ def _write_sum(
     old: Graph, node: int, found: Nodes, absorbed: Mask, loose: bool, stack: tuple, new: Graph, work: Workspace
 ) -> int:
     path, cursor, scales = stack
-    first = new.start[work.size[0]]
+    first = new.start[work.counts[NODES]]
     last = first
     offset = old.value[node]
     depth, cursor[0], scales[0] = 0, old.start[node], 1.0
@@ -305,14 +335,14 @@ def _write_sum(
 
 
 @subroutine
-def _write(old: Graph, node: int, count: int, found: Nodes, loose: bool, new: Graph, work: Workspace) -> int:
+def _write(old: Graph, node: int, found: Nodes, loose: bool, new: Graph, work: Workspace) -> int:
     op, value = np.int64(old.op[node]), old.value[node]
     if op == CONSTANT:
         return _constant(new, work, value)
-    first = new.start[work.size[0]]
+    first = new.start[work.counts[NODES]]
     arity = constants = 0
     scale = 1.0
-    for edge in range(old.start[node], old.start[node] + count):
+    for edge in range(old.start[node], old.start[node + (op != LEAF)]):
         arg = found[old.args[edge]]
         if op == PEAK and new.op[arg] == CONSTANT and not new.value[arg] > -inf:
             continue
@@ -347,7 +377,7 @@ def _write(old: Graph, node: int, count: int, found: Nodes, loose: bool, new: Gr
 @inline
 def _fold(new: Graph, work: Workspace, op: int, arity: int) -> float:
     """Run the operation's own kernel on the constants just written."""
-    row, out = work.row, work.size[0]
+    row, out = work.row, work.counts[NODES]
     row[OPERATION.lanes], row[OPERATION.out], row[OPERATION.dense], row[OPERATION.tail] = 1, out, 0, arity
     cells = OPERATION.tail + (work.forms[op] != ELEMENTWISE)
     for k in range(arity):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bugs.algebra.expr import Expr
 from bugs.algebra.graph import CONSTANT
-from bugs.algebra.primitives import require_nonnegative, require_positive, require_whole, square
+from bugs.algebra.primitives import require_nonnegative, require_positive, require_probability, require_whole, square
 from bugs.library.matrices import logdet
 
 Shape = tuple[int, ...]
@@ -47,9 +47,7 @@ Array = Annotated[Expr, Domain(None)]
 Real = Annotated[Expr, Domain(0)]
 Positive = Annotated[Expr, Domain(0, {"{} > 0": require_positive})]
 Nonnegative = Annotated[Expr, Domain(0, {"{} >= 0": require_nonnegative})]
-Probability = Annotated[
-    Expr, Domain(0, {"0 <= {} <= 1": lambda p: require_nonnegative(p) + require_nonnegative(1 - p)})
-]
+Probability = Annotated[Expr, Domain(0, {"0 <= {} <= 1": require_probability})]
 Count = Annotated[Expr, Domain(0, {"{} >= 0": require_nonnegative, "{} is whole": require_whole})]
 Vector = Annotated[Expr, Domain(1)]
 Weights = Annotated[Expr, Domain(1, {"{}[] >= 0": lambda w: require_nonnegative(w).sum()})]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs.algebra.builder import Builder
-from bugs.algebra.graph import Graph, Mask, Nodes, offsets
+from bugs.algebra.graph import Graph, Mask, Nodes, by_key
 from bugs.graph.posterior import Density
 from bugs.native.jit import compiled, subroutine
 from bugs.tape.layout import Cells
@@ -25,9 +25,8 @@ class Children(NamedTuple):
 
 
 def children_of(graph: Graph) -> Children:
-    children = Children(offsets(graph.uses()), np.zeros(len(graph.args), np.int32))
-    _list_children(graph.start, graph.args, children.start.copy(), children.nodes)
-    return children
+    start, edges = by_key(graph.args, graph.size)
+    return Children(start, np.repeat(np.arange(graph.size, dtype=np.int32), np.diff(graph.start))[edges])
 
 
 def leaves_of(graph: Graph, sites: Cells) -> Nodes:
@@ -74,14 +73,6 @@ def reach(graph: Graph, children: Children, sites: Cells, limit: int) -> tuple[N
         return None
     site = np.repeat(np.arange(len(sites), dtype=np.int32), np.diff(ends, prepend=0))
     return site, (np.sort(site.astype(np.int64) << 32 | nodes[: len(site)]) & 0xFFFFFFFF).astype(np.int32)
-
-
-@compiled
-def _list_children(start: Nodes, args: Nodes, cursor: Nodes, children: Nodes) -> None:
-    for node in range(len(start) - 1):
-        for edge in range(start[node], start[node + 1]):
-            children[cursor[args[edge]]] = node
-            cursor[args[edge]] += 1
 
 
 @subroutine

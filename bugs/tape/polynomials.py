@@ -9,13 +9,14 @@ A vector column is `form of a + FORMS * form of b`, then the words of each. Offs
 from the row's numbers, and a vector of them starts on a whole line. A weight of 0 is padding.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from bugs.algebra.graph import LINEAR, MULTIPLY, SQUARE, UNDEFINED, Graph, Mask, Nodes, Values, offsets, where
+from bugs.algebra.graph import LINEAR, MULTIPLY, SQUARE, UNDEFINED, Graph, Mask, Nodes, Values
 from bugs.native import vectors
-from bugs.native.jit import Kernel, inline, subroutine
+from bugs.native.jit import Kernel, compiled, inline, subroutine
 from bugs.native.pointers import Floats, Ints, at
 from bugs.native.rows import fields
 from bugs.native.vectors import WIDTH, Vector, add_product, load, splat, times, unless_zero
@@ -26,6 +27,7 @@ POLYNOMIAL = fields("numbers")
 ACROSS, ALONG, SUM, PRODUCTS, KINDS = 1, 2, 3, 4, 8
 ABSENT, CONTIGUOUS, REPEATED, NEARBY, SCATTERED, FORMS = 0, 1, 2, 3, 4, 8
 NONE = -1
+BLOCK = 100_000
 
 
 @Kernel
@@ -74,21 +76,36 @@ def _operand(memory: Floats, words: Ints, form: int) -> tuple[Vector, Ints]:
 
 def fused(graph: Graph, absorbable: Mask, stage: np.ndarray) -> tuple[Graph, Nodes]:
     """Products become one-term sums, or terms of the one sum that uses them. Also gives each term's second factor."""
-    arity = np.diff(graph.start)
-    product, user = (
-        (graph.op == MULTIPLY) | (graph.op == SQUARE),
-        np.repeat(np.arange(graph.size, dtype=np.int32), arity),
-    )
-    edges = where((product & absorbable & (graph.uses() == 1))[graph.args] & (graph.op == LINEAR)[user])
-    edges = edges[stage[graph.args[edges]] == stage[user[edges]]]
-    absorbed, standing = graph.args[edges], where(product)
-    args, seconds = graph.args.copy(), np.full(len(graph.args), NONE, np.int32)
-    seconds[graph.start[standing]] = graph.args[graph.start[standing + 1] - 1]
-    args[edges], seconds[edges] = graph.arg(absorbed), seconds[graph.start[absorbed]]
-    op, kept = np.where(product, np.int16(LINEAR), graph.op), ~product[user]
-    arity[standing], kept[graph.start[standing]] = 1, True
-    op[absorbed], arity[absorbed], kept[graph.start[absorbed]] = UNDEFINED, 0, False
-    return Graph(op, graph.value, offsets(arity), args[kept], graph.weights[kept]), seconds[kept]
+    absorbed, edges = absorbable & (graph.uses() == 1), len(graph.args)
+    result = Graph(graph.op.copy(), graph.value, np.zeros_like(graph.start), np.empty(edges, "i4"), np.empty(edges))
+    seconds = np.empty(edges, np.int32)
+    _fuse(graph, absorbed, stage, result, seconds)
+    kept = slice(result.start[-1])
+    return result._replace(args=result.args[kept], weights=result.weights[kept]), seconds[kept]
+
+
+@compiled
+def _fuse(graph: Graph, absorbable: Mask, stage: np.ndarray, result: Graph, seconds: Nodes) -> None:
+    op, start, args = graph.op, graph.start, graph.args
+    for node in range(len(op)):
+        for edge in range(start[node], start[node + 1] if op[node] == LINEAR else 0):
+            term = args[edge]
+            if (op[term] == MULTIPLY or op[term] == SQUARE) and absorbable[term] and stage[term] == stage[node]:
+                result.op[term] = UNDEFINED
+    place = 0
+    for node in range(len(op)):
+        product = op[node] == MULTIPLY or op[node] == SQUARE
+        count = start[node + 1] - start[node]
+        if product:
+            count = int(result.op[node] != UNDEFINED)
+            result.op[node] = LINEAR if count else UNDEFINED
+        for edge in range(start[node], start[node] + count):
+            term = node if product else args[edge]
+            result.args[place], seconds[place], result.weights[place] = term, NONE, graph.weights[edge]
+            if product or result.op[term] == UNDEFINED:
+                result.args[place], seconds[place] = args[start[term]], args[start[term + 1] - 1]
+            place += 1
+        result.start[node + 1] = place
 
 
 class Terms(NamedTuple):
@@ -104,13 +121,18 @@ class Terms(NamedTuple):
 
 
 def terms_of(graph: Graph, seconds: Nodes, cells: Cells, one: int) -> Terms:
-    a, b = cells[graph.args], np.where(seconds >= 0, cells[seconds], NONE)
-    a, b = np.maximum(a, b), np.minimum(a, b)
-    key = np.repeat(np.arange(graph.size, dtype=np.int64) << 33, np.diff(graph.start))
-    key += a
-    key[b < 0] += 1 << 32
-    order = np.argsort(key, kind="stable")
-    return Terms(graph.start, graph.value, graph.weights[order], a[order], b[order], one, np.zeros(2 * WIDTH, np.int32))
+    """Takes over the `seconds` and weights that `fused` made. It sorts a block at a time, to need little memory."""
+    firsts, start = np.empty_like(seconds), graph.start
+    ends = np.unique(np.searchsorted(start, [*range(0, start[-1], BLOCK), start[-1]]))
+    for first, last in pairwise(ends.tolist()):
+        edges = slice(start[first], start[last])
+        a, b = cells[graph.args[edges]], np.where(seconds[edges] >= 0, cells[seconds[edges]], NONE)
+        a, b = np.maximum(a, b), np.minimum(a, b)
+        key = np.repeat(np.arange(last - first, dtype=np.int64) << 33, np.diff(start[first : last + 1])) + a
+        key[b < 0] += 1 << 32
+        order = np.argsort(key, kind="stable")
+        firsts[edges], seconds[edges], graph.weights[edges] = a[order], b[order], graph.weights[edges][order]
+    return Terms(start, graph.value, graph.weights, firsts, seconds, one, np.zeros(2 * WIDTH, np.int32))
 
 
 @subroutine
