@@ -29,7 +29,7 @@ from bugs.graph.posterior import find_posterior
 from bugs.language.syntax import Program
 from bugs.planner import RULES
 from bugs.planner.plan import Plan, make_plan
-from bugs.samplers import hamiltonian as hmc
+from bugs.samplers import leapfrog as hmc
 
 __all__ = ["Model", "Monitor", "UnknownVariable"]
 

@@ -12,7 +12,8 @@ from bugs.chains.chain import Chain
 from bugs.native import rows
 from bugs.native.rows import RECORDER, TIMES, WORK
 from bugs.planner.plan import GIBBS, HAMILTONIAN, HELD, MIXED, Plan
-from bugs.samplers import hamiltonian as hmc
+from bugs.samplers import hamiltonian, warps
+from bugs.samplers import leapfrog as hmc
 from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.tape import kernels
 from bugs.tape.layout import Cells
@@ -168,10 +169,10 @@ class _Tuner:
         tuning, gibbs = self.memory[path.tuning[0] :], self.costs[GIBBS]
         tuning[hmc.TUNED] *= not afresh
         affordable = self.affordable() / tuning[hmc.STEP_COST] if gibbs else 60
-        tuning[hmc.MAX_STEPS] = max(10, min(affordable, 200, hmc.LONGEST_PATH / tuning[hmc.STEP_COST]))
+        tuning[hmc.MAX_STEPS] = max(10, min(affordable, 200, hamiltonian.LONGEST_PATH / tuning[hmc.STEP_COST]))
         stepping = np.clip(tuning[hmc.LENGTH] / tuning[hmc.STEP], 1, tuning[hmc.MAX_STEPS]) * tuning[hmc.STEP_COST]
         fixed = tuning[hmc.PATH_COST] + RECORDING + sum(update.cost for update in self.plan.others)
-        tuning[hmc.ACCEPTANCE] = 0.76 + 0.2 * fixed / (fixed + stepping)  # where steps are cheap, waste fewer paths
+        tuning[hmc.ACCEPTANCE] = 0.84 + 0.13 * fixed / (fixed + stepping)  # where steps are cheap, waste fewer paths
         period = ceil(gibbs / (COVERING_SHARE * (stepping + fixed))) or 1
         self.memory[self.plan.clock : self.plan.clock + 2] = period - 1, period
         return self.run(HAMILTONIAN, count, share, cells, keep)
@@ -198,14 +199,23 @@ class _Tuner:
         if not usable.any():
             return
         most = len(path.variances) if min(usable.sum(), len(snapshots)) >= 10 else 0
-        fitted = metric.fit_metric(points[usable], slopes[usable], most, path.gradient_cost + 0.6 * len(path.position))
+        points, slopes = points[usable], slopes[usable]
+        shapes = warps.fit_warps(points, slopes)
+        columns = shapes[:, warps.COORDINATE].astype(int)
+        points[:, columns], slopes[:, columns] = warps.warped(shapes, points, slopes)
+        memory[path.warps[: len(shapes)]], tuning[hmc.WARPS] = shapes, len(shapes)
+        fitted = metric.fit_metric(points, slopes, most, path.gradient_cost + 0.6 * len(path.position))
         rank = len(fitted.variances)
         memory[path.scales], memory[path.directions[:rank]] = fitted.scales, fitted.directions
-        memory[path.variances[:rank]] = fitted.variances[:, None] ** [1, -0.5, 0.5]
-        tuning[hmc.RANK], tuning[hmc.LENGTH] = rank, pi / 2 * min(fitted.widest, 20)
-        tuning[hmc.STEP] = max(tuning[hmc.STEP], 0.4 * len(path.position) ** -0.25)
+        memory[path.variances], memory[path.variances[:rank]] = 1, fitted.variances[:, None] ** [1, 0.5]
+        tuning[hmc.RANK], tuning[hmc.LENGTH] = rank, pi / 2 * min(fitted.widest**1.6, 1.2 * fitted.widest, 20)
+        tuning[hmc.FREQUENCY] = fitted.frequency
+        tuning[hmc.STEP] = min(max(tuning[hmc.STEP], 0.4 * len(path.position) ** -0.25), 1 / fitted.frequency)
         tuning[hmc.STEP_COST] = (
-            path.gradient_cost + 10 + (0.6 + rank * metric.DIRECTION_COST) * len(path.position) + 6 * rank
+            path.gradient_cost
+            + 10
+            + (0.6 + rank * metric.DIRECTION_COST) * len(path.position)
+            + 6 * (rank + len(shapes))
         )
 
     def probe(self, path: Hamiltonian, point: Values) -> tuple[Values, Values]:

@@ -10,7 +10,7 @@ from bugs.graph.dag import Dag
 from bugs.graph.lanes import block_name
 from bugs.graph.posterior import Posterior
 from bugs.planner.plan import HAMILTONIAN, Plan
-from bugs.samplers import hamiltonian as hmc
+from bugs.samplers import leapfrog as hmc
 from bugs.tape.layout import Cells
 
 PERSISTENT = 0.05  # the share of paths that diverge, above which it is reported

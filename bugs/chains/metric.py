@@ -14,6 +14,7 @@ class Metric(NamedTuple):
     variances: Values
     directions: Values  # (direction, coordinate), orthonormal
     widest: float  # the largest sd of a coordinate, in the metric's units
+    frequency: float  # the root mean square over directions, likewise
 
 
 def fit_observations(x: Values, mu: Values, tau: Values) -> tuple[Values, Values]:
@@ -56,7 +57,10 @@ def fit_metric(points: Values, slopes: Values, most: int, gradient_cost: float) 
     modelled = 1 + (variances[:rank] - 1) @ directions[:rank] ** 2
     along = (x @ directions[:rank].T) ** 2 / variances[:rank]
     ratios = np.concatenate([(x**2).sum(axis=0) / modelled, along.sum(axis=0), [widest[rank] / noise**0.5, 1.0]])
-    return Metric(scales, variances[:rank], directions[:rank], float(np.sqrt(ratios.max())))
+    curvature = ((g**2).sum() + (g @ directions[:rank].T) ** 2 @ (variances[:rank] - 1) @ np.ones(count)) / size
+    return Metric(
+        scales, variances[:rank], directions[:rank], float(np.sqrt(ratios.max())), np.clip(curvature, 1, 25) ** 0.5
+    )
 
 
 def _directions(x: Values, g: Values) -> tuple[Values, Values]:

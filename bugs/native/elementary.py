@@ -65,3 +65,12 @@ def expm1(x: float) -> float:
     series = x + x2 * (low + x2 * x2 * (middle + x2 * x2 * high))
     far = exp(x) - 1.0
     return series if abs(x) < 0.34 else far
+
+
+@inline
+def small_sine(x: float) -> float:
+    """For |x| <= pi / 4."""
+    z = x * x
+    low = (-1 / 6 + z * (1 / 120)) + z * z * (-1 / 5040 + z * (1 / 362880))
+    high = (-1 / 39916800 + z * (1 / 6227020800)) + z * z * (-1 / 1307674368000)
+    return x + x * z * (low + (z * z) * (z * z) * high)

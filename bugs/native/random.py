@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from bugs.native import elementary
 from bugs.native.jit import external, inline, subroutine
-from bugs.native.pointers import Floats, at, call_with, floats_at, load_address
+from bugs.native.pointers import Floats, at, call_with, floats_at, from_bits, load_address
 from bugs.native.rows import GENERATOR
 
 
@@ -27,6 +28,8 @@ def numpy_generator(name: str, result: Any, *parameters: Any) -> Any:
 
 
 _exponential = numpy_generator("standard_exponential", types.float64)
+
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 
 # The ziggurat of Marsaglia and Tsang (2000): 256 layers of equal area, of which the lowest includes the tail.
 TAIL, AREA = 3.6541528853610088, 0.004928673233974655
@@ -87,6 +90,35 @@ def _beyond_core(memory: Floats, x: float, layer: int) -> float:
             return TAIL + beyond if x > 0.0 else -TAIL - beyond
     height = HEIGHTS[layer] + uniform(memory) * (HEIGHTS[layer + 1] - HEIGHTS[layer])
     return x if height < math.exp(-0.5 * x * x) else np.nan
+
+
+@subroutine
+def fill_normal(memory: Floats, out: Floats, count: int) -> None:
+    """Sixteen at a time, by Box and Muller's method on a SplitMix64 stream that the chain's generator starts."""
+    half = count // 16 * 8
+    key = _bits(memory) if half else 0
+    for k in range(half):
+        first, second = _mixed(key + 2 * k * GOLDEN), _mixed(key + (2 * k + 1) * GOLDEN)
+        radius = math.sqrt(-2.0 * elementary.log(2.0 - _from_one_to_two(first)))
+        sine = elementary.small_sine((_from_one_to_two(second) - 1.5) * (math.pi / 2))
+        cosine = math.sqrt(1.0 - sine * sine) * (1.0 if second & 1 else -1.0)
+        out[k], out[half + k] = radius * (sine if second & 2 else cosine), radius * (cosine if second & 2 else sine)
+    for k in range(2 * half, count):
+        out[k] = normal(memory)
+
+
+@inline
+def _mixed(bits: int) -> int:
+    """Steele, Lea and Flood (2014), in signed arithmetic."""
+    bits = (bits ^ (bits >> 30 & 2**34 - 1)) * (0xBF58476D1CE4E5B9 - 2**64)
+    bits = (bits ^ (bits >> 27 & 2**37 - 1)) * (0x94D049BB133111EB - 2**64)
+    return bits ^ (bits >> 31 & 2**33 - 1)
+
+
+@inline
+def _from_one_to_two(bits: int) -> float:
+    """Uses all but the lowest twelve bits."""
+    return from_bits(bits >> 12 & 2**52 - 1 | 1023 << 52)
 
 
 @subroutine

@@ -11,7 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from bugs.native.pointers import intrinsic
+from bugs.native.jit import inline
+from bugs.native.pointers import Floats, at, intrinsic
 
 WIDTH = 8
 FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -121,3 +122,29 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(folded, INT32(0))
 
     return types.float64(vector), codegen
+
+
+@intrinsic
+def differ(_: Any, a: Any, b: Any) -> Any:
+    """In any lane. NaN differs from itself."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("!=", *args), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, ir.IntType(WIDTH)(0))
+
+    return types.boolean(a, b), codegen
+
+
+@inline
+def copy(target: Floats, source: Floats, count: int) -> None:
+    """`count` is in whole vectors here and below."""
+    for k in range(0, count, WIDTH):
+        store(at(target, k), load(at(source, k)))
+
+
+@inline
+def dot(a: Floats, b: Floats, count: int) -> float:
+    result = splat(0.0)
+    for k in range(0, count, WIDTH):
+        result = add_product(result, load(at(a, k)), load(at(b, k)))
+    return total(result)

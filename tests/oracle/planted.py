@@ -58,10 +58,11 @@ ERRORS = {
         "    return changed and memory[row[PATH.learning_rate]] > 0\n",
     ),
     "the last leapfrog kick is a whole step": (
-        "samplers/hamiltonian.py",
-        "step if done < count else 0.5 * step",
-        "step",
+        "samplers/leapfrog.py",
+        "2.0 * half_kick if done < count else half_kick",
+        "2.0 * half_kick",
     ),
+    "a warp's Jacobian is left out": ("samplers/leapfrog.py", "(math.log(jacobian) if count else 0.0)", "0.0"),
     "summed-out nodes are not redrawn before others read them": (
         "planner/plan.py",
         "[*self._guarded([self.hamiltonian.update, *(self.summed if redraw else [])]), *self.others]",

@@ -1,0 +1,168 @@
+"""Following Hamilton's equations from a point, in whitened and warped coordinates.
+
+A step is kick, drift, kick, as in the leapfrog scheme, but of sizes tan(a / 2), sin(a) and tan(a / 2). Three such
+shears are exactly a turn by the angle a, so a normal posterior that the metric fits is followed without any error,
+however many dimensions it has. Any sizes keep volume and are reversible.
+
+The inverse metric is D (I + U' (L - 1) U) D: a scale for each coordinate, and a few directions U with variances L.
+Only the velocity is tracked, since each kick tells how much kinetic energy it adds.
+"""
+
+import math
+from math import inf
+
+from bugs.native import random, vectors
+from bugs.native.jit import inline, subroutine
+from bugs.native.pointers import Floats, Ints, at
+from bugs.native.rows import WORK, field, fields, run
+from bugs.native.vectors import WIDTH, add_product, load, splat, store, times
+from bugs.samplers.warps import COORDINATE, MAX_WARPS, MIDDLE_SLOPE, WARP_SIZE, unwarp, warp
+
+# `present` is a point; `seen` has the `watched` cells as they were when it was computed.
+PATH = fields(
+    "size padded watch_count learning_rate tuning scales variances directions warps present seen position scratch",
+    "log_density watched slopes prepare enter differentiate finish leave",
+)
+STEP, LENGTH, MAX_STEPS, RANK, WARPS, FREQUENCY, ACCEPTANCE, STEP_COST, PATH_COST, FALLING = range(10)  # of `tuning`
+TUNED, PATHS, DIVERGENCES, TUNING_SIZE = range(10, 14)  # and its counts
+
+# A point is a line of numbers, then four vectors. A place is a position before its warps.
+KINETIC, LOG_DENSITY = range(2)
+VELOCITY, FORCE, ACCELERATION, PLACE, VECTORS = range(5)
+MOVING, SAVED, POINTS = range(3)  # the scratch has these points, then:
+STRETCHES, BENDS, ALONG = 0, MAX_WARPS, 2 * MAX_WARPS  # W' and W'' / W' of each warp, and a number for each direction
+
+WIDEST_TURN = 2.1  # radians in one step
+
+
+def point_size(padded: int) -> int:
+    return WIDTH + VECTORS * padded
+
+
+@inline
+def point(memory: Floats, row: Ints, which: int) -> Floats:
+    return at(memory, row[PATH.scratch] + which * (WIDTH + VECTORS * row[PATH.padded]))
+
+
+@inline
+def _vector(row: Ints, own: Floats, which: int) -> Floats:
+    return at(own, WIDTH + which * row[PATH.padded])
+
+
+@inline
+def energy(own: Floats) -> float:
+    return own[KINETIC] - own[LOG_DENSITY]
+
+
+@inline
+def copy_point(row: Ints, target: Floats, source: Floats) -> None:
+    vectors.copy(target, source, WIDTH + VECTORS * row[PATH.padded])
+
+
+@inline
+def enter(memory: Floats, row: Ints) -> None:
+    """Make the moving point that of the chain's state."""
+    run(memory, field(row, PATH.enter))
+    place = _vector(row, point(memory, row, MOVING), PLACE)
+    vectors.copy(place, at(memory, row[PATH.position]), row[PATH.padded])
+    for k in range(int(memory[row[PATH.tuning] + WARPS])):
+        own = at(memory, row[PATH.warps] + k * WARP_SIZE)
+        place[int(own[COORDINATE])] = unwarp(own, place[int(own[COORDINATE])])
+    _feel_force(memory, row)
+    _weigh(memory, row)
+
+
+@inline
+def launch(memory: Floats, row: Ints, own: Floats) -> None:
+    """Give a point a fresh velocity."""
+    velocity = _vector(row, own, VELOCITY)
+    random.fill_normal(memory, velocity, row[PATH.size])
+    for k in range(row[PATH.size], row[PATH.padded]):
+        velocity[k] = 0.0
+    own[KINETIC] = 0.5 * vectors.dot(velocity, velocity, row[PATH.padded])
+    _bend(memory, row, velocity, velocity, 1)
+
+
+@subroutine
+def follow(memory: Floats, row: Ints, origin: Floats, count: int, step: float) -> None:
+    """Take the moving point `count` steps from another. If it flies apart, it stops with no finite energy."""
+    scales, tuning, own = at(memory, row[PATH.scales]), at(memory, row[PATH.tuning]), point(memory, row, MOVING)
+    squared = (0.5 * step * tuning[FREQUENCY]) ** 2
+    half_kick = 0.5 * step * (15.0 - squared) / (15.0 - 6.0 * squared)  # Pade's tangent
+    drift = 2.0 * half_kick / (1.0 + (half_kick * tuning[FREQUENCY]) ** 2)
+    velocity, place, before = _vector(row, own, VELOCITY), _vector(row, own, PLACE), _vector(row, origin, PLACE)
+    _kick(row, own, origin, half_kick)
+    memory[WORK] += tuning[PATH_COST]
+    for done in range(1, count + 1):
+        for k in range(0, row[PATH.padded], WIDTH):
+            stride = times(splat(drift), load(at(scales, k)))
+            store(at(place, k), add_product(load(at(before, k)), stride, load(at(velocity, k))))
+        _feel_force(memory, row)
+        _kick(row, own, own, 2.0 * half_kick if done < count else half_kick)
+        memory[WORK] += tuning[STEP_COST]
+        if not abs(own[KINETIC]) < inf:
+            return
+        before = place
+    _weigh(memory, row)
+
+
+@inline
+def _kick(row: Ints, own: Floats, origin: Floats, size: float) -> None:
+    force, acceleration = _vector(row, origin, FORCE), _vector(row, origin, ACCELERATION)
+    before, after, power = _vector(row, origin, VELOCITY), _vector(row, own, VELOCITY), splat(0.0)
+    for k in range(0, row[PATH.padded], WIDTH):
+        velocity, change = load(at(before, k)), load(at(acceleration, k))
+        power = add_product(power, load(at(force, k)), add_product(velocity, splat(0.5 * size), change))
+        store(at(after, k), add_product(velocity, splat(size), change))
+    own[KINETIC] = origin[KINETIC] + size * vectors.total(power)
+
+
+@subroutine
+def _feel_force(memory: Floats, row: Ints) -> None:
+    """The force and acceleration at the moving point's place."""
+    own, spare = point(memory, row, MOVING), point(memory, row, POINTS)
+    place, force = _vector(row, own, PLACE), _vector(row, own, FORCE)
+    position, scales = at(memory, row[PATH.position]), at(memory, row[PATH.scales])
+    warps, count = at(memory, row[PATH.warps]), int(memory[row[PATH.tuning] + WARPS])
+    vectors.copy(position, place, row[PATH.padded])
+    for k in range(count):
+        which = int(warps[k * WARP_SIZE + COORDINATE])
+        position[which], spare[STRETCHES + k], spare[BENDS + k] = warp(at(warps, k * WARP_SIZE), place[which])
+    run(memory, field(row, PATH.differentiate))
+    slopes = field(row, PATH.slopes)
+    for k in range(0, row[PATH.padded], WIDTH):
+        store(at(force, k), times(load(at(scales, k)), vectors.gather(memory, at(slopes, k))))
+    for k in range(count):
+        which = int(warps[k * WARP_SIZE + COORDINATE])
+        force[which] = force[which] * spare[STRETCHES + k] + scales[which] * spare[BENDS + k]
+    _bend(memory, row, _vector(row, own, ACCELERATION), force, 0)
+
+
+@inline
+def _weigh(memory: Floats, row: Ints) -> None:
+    """The log density of the moving point, whose force has just been felt."""
+    run(memory, field(row, PATH.finish))
+    count, spare, jacobian = int(memory[row[PATH.tuning] + WARPS]), point(memory, row, POINTS), 1.0
+    for k in range(count):
+        jacobian *= spare[STRETCHES + k] / memory[row[PATH.warps] + k * WARP_SIZE + MIDDLE_SLOPE]
+    point(memory, row, MOVING)[LOG_DENSITY] = memory[row[PATH.log_density]] + (math.log(jacobian) if count else 0.0)
+
+
+@inline
+def _bend(memory: Floats, row: Ints, target: Floats, source: Floats, power: int) -> None:
+    """target = (I + U' (f(L) - 1) U) source, where f is column `power` of the table: L or sqrt(L)."""
+    padded, rank = row[PATH.padded], int(memory[row[PATH.tuning] + RANK])
+    directions, along = at(memory, row[PATH.directions]), at(point(memory, row, POINTS), ALONG)
+    for k in range(0, rank, 2):  # two at a time, so that each waits less; the table has a spare row
+        first = second = splat(0.0)
+        for block in range(0, padded, WIDTH):
+            first = add_product(first, load(at(source, block)), load(at(directions, k * padded + block)))
+            second = add_product(second, load(at(source, block)), load(at(directions, (k + 1) * padded + block)))
+        along[k] = (memory[row[PATH.variances] + 2 * k + power] - 1.0) * vectors.total(first)
+        along[k + 1] = (memory[row[PATH.variances] + 2 * k + 2 + power] - 1.0) * vectors.total(second)
+    for block in range(0, padded, WIDTH):
+        first, second = load(at(source, block)), splat(0.0)
+        for k in range(0, rank, 2):
+            first = add_product(first, splat(along[k]), load(at(directions, k * padded + block)))
+            second = add_product(second, splat(along[k + 1]), load(at(directions, (k + 1) * padded + block)))
+        store(at(target, block), add_product(first, splat(1.0), second))
