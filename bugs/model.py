@@ -14,7 +14,6 @@ import numpy as np
 from bugs.algebra.builder import MAX_NODES, TooLarge, flat
 from bugs.algebra.graph import LATENT
 from bugs.chains import adaptation, explanation, requests
-from bugs.chains.blas import one_blas_thread
 from bugs.chains.chain import Chain, in_parallel
 from bugs.chains.explanation import Updater
 from bugs.chains.monitors import Monitor
@@ -27,6 +26,7 @@ from bugs.formats import Dataset
 from bugs.graph.compile import compile_model, with_data_block
 from bugs.graph.posterior import find_posterior
 from bugs.language.syntax import Program
+from bugs.native.blas import one_blas_thread
 from bugs.planner import RULES
 from bugs.planner.plan import Plan, make_plan
 from bugs.samplers import leapfrog as hmc

@@ -45,8 +45,10 @@ class Op:
     partials: Callable[..., Any] | None = None
     logarithm: Callable[..., Any] | None = None  # log(value) from the arguments, where that is cheaper or safer
     log_complement: Callable[..., Any] | None = None  # log(1 - value), likewise
+    identities: Callable[..., Any] | None = None  # see `identity`
     range: tuple[float, float] = (-inf, inf)
     cost: float = 10.0  # nanoseconds a lane (for a reduction or array, an argument), roughly
+    cubic_cost: float = 0.0  # and for the arguments to the power 1.5, as when a matrix is factored
     simd: bool = False  # branch-free and safe on any input, so spare lanes may be filled with rubbish
     random: bool = False
     jumps: bool = False  # piecewise constant: no derivative, and sensitive to the rounding of its arguments
@@ -74,6 +76,11 @@ class Op:
     def derivative(self, partials: Callable[..., Any]) -> Callable[..., Any]:
         self.partials = partials
         return partials
+
+    def identity(self, identities: Callable[..., Any]) -> Callable[..., Any]:
+        """For an array operation: `identities(round, args)` yields masks of lanes, each with a cheaper formula."""
+        self.identities = identities
+        return identities
 
 
 OPS: dict[int, Op] = {code: Op("structure", STRUCTURAL, code=code, cost=0) for code in range(FIRST_FREE_CODE)}

@@ -16,6 +16,7 @@ from bugs.algebra.expr import Expr, select
 from bugs.algebra.graph import (
     CONSTANT,
     DIVIDE,
+    ELEMENT,
     IFELSE,
     LEAF,
     LINEAR,
@@ -26,6 +27,7 @@ from bugs.algebra.graph import (
     Graph,
     Mask,
     Nodes,
+    Values,
     grouped,
     where,
 )
@@ -46,7 +48,9 @@ class Supports(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Round:
+class Round:
+    """A graph that is being rewritten."""
+
     graph: Graph
     builder: Builder
     ranges: Ranges
@@ -58,15 +62,23 @@ class _Round:
     def nonnegative(self, nodes: Nodes, position: int) -> Mask:
         return self.ranges.lower[self.graph.arg(nodes, position)] >= 0
 
+    def affine(self, nodes: Nodes) -> tuple[Values, Values, Nodes]:
+        """Each node as `offset + slope * inner`."""
+        graph, offset, slope, inner = self.graph, np.zeros(nodes.shape), np.ones(nodes.shape), nodes.copy()
+        single = (graph.op[nodes] == LINEAR) & (graph.arity(nodes) == 1)
+        offset[single], slope[single] = graph.value[nodes[single]], graph.weights[graph.start[nodes[single]]]
+        inner[single] = graph.arg(nodes[single])
+        return offset, slope, inner
+
 
 Replacements = Iterator[tuple[Nodes, Expr]]
 
 
 def rewrite(graph: Graph, roots: list[Nodes], supports: Supports) -> tuple[Graph, list[Nodes]]:
     for _ in range(MAX_ROUNDS):
-        now = _Round(graph, Builder(graph), ranges(graph, supports.ranges), supports)
+        now = Round(graph, Builder(graph), ranges(graph, supports.ranges), supports)
         changed = 0
-        for rule in (_proved_requirements, _powers, _squared_roots, _totals, _logarithms):
+        for rule in (_proved_requirements, _powers, _squared_roots, _totals, _logarithms, _arrays):
             for nodes, replacement in rule(now):
                 now.builder.redirect(nodes, replacement.nodes(now.builder))
                 changed += len(nodes)
@@ -76,7 +88,7 @@ def rewrite(graph: Graph, roots: list[Nodes], supports: Supports) -> tuple[Graph
     return graph, roots
 
 
-def _proved_requirements(now: _Round) -> Replacements:
+def _proved_requirements(now: Round) -> Replacements:
     for op, proved in (
         (primitives.require_nonnegative, now.ranges.lower >= 0),
         (primitives.require_positive, now.ranges.lower > 0),
@@ -99,7 +111,7 @@ SIMPLE_POWERS: dict[float, Callable[[Expr], Expr]] = {
 }
 
 
-def _powers(now: _Round) -> Replacements:
+def _powers(now: Round) -> Replacements:
     nodes = now.graph.having(primitives.power.code)
     if len(nodes):
         nodes = nodes[~rounding_matters(now.graph)[nodes]]
@@ -112,7 +124,7 @@ def _powers(now: _Round) -> Replacements:
         yield nodes, exp(now.of(nodes, 1) * log(now.of(nodes, 0)))
 
 
-def _squared_roots(now: _Round) -> Replacements:
+def _squared_roots(now: Round) -> Replacements:
     """Distances are often written with a root, and then squared."""
     nodes = now.graph.having(SQUARE)
     nodes = nodes[now.graph.op[now.graph.arg(nodes)] == sqrt.code]
@@ -121,7 +133,7 @@ def _squared_roots(now: _Round) -> Replacements:
         yield nodes, now.of(now.graph.arg(nodes), 0)
 
 
-def _totals(now: _Round) -> Replacements:
+def _totals(now: Round) -> Replacements:
     """The total of a simplex is 1, and the total of a row chosen at random is a choice among totals."""
     graph, simplex = now.graph, np.append(now.supports.simplex, -1)
     totals = graph.having(primitives.total.code)
@@ -150,17 +162,27 @@ def _totals(now: _Round) -> Replacements:
         yield nodes[~complete & ~chosen], now.of(args[~complete & ~chosen]).sum()
 
 
-def _logarithms(now: _Round) -> Replacements:
+def _arrays(now: Round) -> Replacements:
+    """Array operations on constants, and the identities that an operation declares."""
+    graph, elements = now.graph, now.graph.having(ELEMENT)
+    heads, lane = np.unique(graph.arg(elements), return_inverse=True)
+    for group in grouped(graph.op[heads] + len(OPS) * graph.arity(heads).astype(np.int64)):
+        op, args = OPS[graph.op[heads[group[0]]]], graph.arg_table(heads[group])
+        fixed = (graph.op[args] == CONSTANT).all(axis=1) & (not op.random)
+        found = [(group[fixed], op(graph.value[args[fixed]]))] if fixed.any() else []
+        if op.identities and not fixed.all():
+            found += [(group[~fixed][chosen], values) for chosen, values in op.identities(now, args[~fixed])]
+        for lanes, values in found:
+            own = np.isin(lane, lanes)
+            yield elements[own], values[np.searchsorted(lanes, lane[own]), graph.cells(elements[own])]
+
+
+def _logarithms(now: Round) -> Replacements:
     """Rules for log(offset + slope * inner)."""
     graph = now.graph
     logs = graph.having(LOG)
-    inner = graph.arg(logs)
-    offset, slope = np.zeros(len(logs)), np.ones(len(logs))
-    affine = (graph.op[inner] == LINEAR) & (graph.arity(inner) == 1)
-    offset[affine], slope[affine] = graph.value[inner[affine]], graph.weights[graph.start[inner[affine]]]
-    inner[affine] = graph.arg(inner[affine])
-
-    scaled = affine & (offset == 0) & (slope > 0)
+    offset, slope, inner = now.affine(graph.arg(logs))
+    scaled = (inner != graph.arg(logs)) & (offset == 0) & (slope > 0)
     yield logs[scaled], log(now.of(inner[scaled])) + np.log(slope[scaled])
     rest = where(~scaled & (graph.op[inner] > LINEAR))
     for group in grouped(graph.op[inner[rest]] + len(OPS) * graph.arity(inner[rest]).astype(np.int64)):
@@ -169,7 +191,7 @@ def _logarithms(now: _Round) -> Replacements:
             yield logs[k[applies]], replacement
 
 
-def _logarithm_of(now: _Round, inner: Nodes, offset: np.ndarray, slope: np.ndarray) -> Iterator[tuple[Mask, Expr]]:
+def _logarithm_of(now: Round, inner: Nodes, offset: np.ndarray, slope: np.ndarray) -> Iterator[tuple[Mask, Expr]]:
     op, args = OPS[now.graph.op[inner[0]]], now.graph.arg_table(inner)
     plain, complement = (offset == 0) & (slope == 1), (offset > 0) & (slope == -offset)
 

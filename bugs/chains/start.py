@@ -14,6 +14,7 @@ from bugs.chains.repair import Repairer
 from bugs.graph.posterior import Posterior
 from bugs.graph.stochastics import Stochastics
 from bugs.library import draws
+from bugs.library.family import is_infinite
 from bugs.native.rows import CAP, SPREAD
 from bugs.tape.evaluate import Evaluator
 
@@ -91,9 +92,9 @@ def _guess(nodes: Stochastics, builder: Builder) -> Expr:
     if entry.space in ("simplex", "positive_definite"):
         scaled = centre * (1 + 0.5 * jitter)
         return scaled / scaled.sum()[:, None] if entry.space == "simplex" else scaled
-    scale = (
-        minimum(inverse_sqrt(entry.location_precision(*arguments)[1]), 1.0) if entry.location_precision else Expr(1.0)
-    )
+    scale = Expr(1.0)
+    if entry.location_precision and not entry.rank and all(map(is_infinite, entry.bounds(*arguments))):
+        scale = minimum(inverse_sqrt(entry.location_precision(centre, *arguments)[1]), 1.0)
     if _unbounded(lower) and _unbounded(upper):
         return centre + scale * jitter
     margin = minimum(scale, 0.5 * (upper - lower))

@@ -1,39 +1,55 @@
-"""Read `y ~ dinterval(t, cuts)` with fixed cuts as what it is: censoring bounds on t."""
+"""Read observations that only confine an unobserved node t as what they are: censoring bounds on t.
+
+They are `y ~ dinterval(t, cuts)`, `dround`, and a test that decides y, as in `y ~ dbern(step(t))`.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from bugs.algebra.expr import Expr
-from bugs.algebra.graph import CONSTANT, LATENT, grouped
+from bugs.algebra.builder import Builder, flat
+from bugs.algebra.graph import CONSTANT, LATENT, LINEAR, Graph, Mask, Nodes, Values, grouped
+from bugs.algebra.primitives import at_most, less
 from bugs.graph.dag import Dag
-from bugs.graph.lanes import are_nodes
+from bugs.graph.lanes import Operand, are_nodes
 from bugs.graph.stochastics import Stochastics
 
 
+class _Interval(NamedTuple):
+    """Each lane's observation holds if `subject` lies between the ends, but for one point that may be left out."""
+
+    subject: Nodes
+    ends: tuple[Operand, Operand]
+    open_below: bool  # known to be (lower, upper], so that it serves for a count too
+
+
 def with_censoring(dag: Dag) -> list[Stochastics]:
-    """The stochastic nodes, less the interval observations that became bounds."""
-    lower, upper = np.full(dag.size, -np.inf), np.full(dag.size, np.inf)
+    """The stochastic nodes, less the observations that became bounds."""
+    graph, fixed = dag.graph, np.repeat([[-np.inf], [np.inf]], dag.size, axis=1)
+    random = np.full((2, dag.size), -1, np.int32)
     eligible, whole = np.zeros(dag.size, bool), np.zeros(dag.size, bool)
     for nodes in dag.stochastics:
         if nodes.cells.ndim == 1 and not nodes.observed and not nodes.censored:
             eligible[nodes.cells], whole[nodes.cells] = True, nodes.distribution.space == "integer"
 
-    kept = []
-    for nodes in dag.stochastics:
-        if not (nodes.distribution.interval and nodes.cells.ndim == 1 and are_nodes(nodes.parameters[0])):
+    kept, intervals = [], [_interval(graph, nodes) for nodes in dag.stochastics]
+    alone = _read_once(dag, intervals) if any(own and are_nodes(own.ends[0]) for own in intervals) else None
+    for nodes, interval in zip(dag.stochastics, intervals):
+        if interval is None:
             kept.append(nodes)
             continue
-        subject = np.broadcast_to(nodes.parameters[0], nodes.count)
-        cells = np.where(dag.graph.op[subject] == LATENT, dag.graph.value[subject], 0).astype(int)
-        numbers = [_numbers(dag, parameter) for parameter in nodes.parameters]
-        *ends, strict = nodes.distribution.interval(Expr(nodes.value), *map(Expr, numbers))
-        low, high = (np.broadcast_to(end.array, nodes.count) for end in ends)
-        moved = eligible[cells] & (low < high) & (strict | ~whole[cells])
-        for others in numbers[1:]:
-            moved &= ~np.isnan(others).reshape(len(others), -1).any(axis=1)
-        np.maximum.at(lower, cells[moved], np.where(whole[cells], np.floor(low) + 1, low)[moved])
-        np.minimum.at(upper, cells[moved], np.where(whole[cells], np.floor(high), high)[moved])
+        cells = np.where(graph.op[interval.subject] == LATENT, graph.value[interval.subject], 0).astype(int)
+        low, high = (_numbers(graph, end) for end in interval.ends)
+        moved = eligible[cells] & (low < high) & (interval.open_below | ~whole[cells])
+        np.maximum.at(fixed[0], cells[moved], np.where(whole[cells], np.floor(low) + 1, low)[moved])
+        np.minimum.at(fixed[1], cells[moved], np.where(whole[cells], np.floor(high), high)[moved])
+        if alone is not None and are_nodes(interval.ends[0]):
+            ends = np.stack(interval.ends)
+            drifting = (graph.op[ends] != CONSTANT).any(axis=0) & eligible[cells] & ~whole[cells]
+            drifting &= alone[interval.subject]
+            random[:, cells[drifting]] = np.where(np.isinf([low, high]), -1, ends)[:, drifting]
+            moved |= drifting
         kept += nodes.take(~moved)
 
     result = []
@@ -41,15 +57,63 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
         if nodes.cells.ndim > 1 or nodes.observed or nodes.censored:
             result.append(nodes)
             continue
-        kinds = np.isfinite(lower[nodes.cells]) + 2 * np.isfinite(upper[nodes.cells])
+        kinds = [1, 2] @ np.isfinite(fixed[:, nodes.cells]) + [4, 8] @ (random[:, nodes.cells] >= 0)
         for group in grouped(kinds):
             (part,), kind = nodes.take(kinds == kinds[group[0]]), kinds[group[0]]
-            limits = (lower[part.cells] if kind & 1 else None, upper[part.cells] if kind & 2 else None)
-            result.append(replace(part, censoring=limits))
+            lower, upper = (
+                random[end, part.cells] if kind & 4 << end else fixed[end, part.cells] if kind & 1 << end else None
+                for end in (0, 1)
+            )
+            result.append(replace(part, censoring=(lower, upper)))
     return result
 
 
-def _numbers(dag: Dag, operand: np.ndarray) -> np.ndarray:
-    return (
-        np.where(dag.graph.op[operand] == CONSTANT, dag.graph.value[operand], np.nan) if are_nodes(operand) else operand
+def _interval(graph: Graph, nodes: Stochastics) -> _Interval | None:
+    if not nodes.observed or nodes.cells.ndim > 1 or not nodes.parameters or not are_nodes(nodes.parameters[0]):
+        return None
+    if nodes.interval[0] is not None and nodes.interval[1] is not None:
+        subject, lower, upper, _ = np.broadcast_arrays(nodes.parameters[0], *nodes.interval, nodes.cells)
+        return _Interval(subject, (lower, upper), nodes.distribution.open_below)
+    first = nodes.parameters[0]
+    lone = first.ndim == 1 and not any(map(are_nodes, [nodes.value, *nodes.inputs()[1:]]))
+    if lone and np.isin(graph.op[first], (less.code, at_most.code)).all():
+        return _decided_by_test(graph, nodes, np.broadcast_to(first, nodes.count))
+    return None
+
+
+def _decided_by_test(graph: Graph, nodes: Stochastics, tests: Nodes) -> _Interval:
+    """Where one outcome of `a < b` is impossible and the other certain, and b - a is `offset + slope * subject`."""
+    with np.errstate(all="ignore"):
+        failing, holding = (
+            replace(nodes, parameters=(np.array([outcome]), *nodes.parameters[1:])).log_density(Builder()).array
+            for outcome in (0.0, 1.0)
+        )
+    sign = np.select([(holding == 0) & (failing == -np.inf), (failing == 0) & (holding == -np.inf)], [1, -1], np.nan)
+    a, b = graph.arg(tests, 0), graph.arg(tests, 1)
+    rising = graph.op[a] == CONSTANT
+    subject, slope = np.where(rising, b, a), np.where(rising, sign, -sign)
+    offset = -slope * _numbers(graph, np.where(rising, a, b))
+    while (single := (graph.op[subject] == LINEAR) & (graph.arity(subject) == 1)).any():
+        offset[single] += slope[single] * graph.value[subject[single]]
+        slope[single] *= graph.weights[graph.start[subject[single]]]
+        subject[single] = graph.arg(subject[single])
+    cut = -offset / slope
+    return _Interval(subject, (np.where(slope < 0, -np.inf, cut), np.where(slope > 0, np.inf, cut)), False)
+
+
+def _read_once(dag: Dag, intervals: list[_Interval | None]) -> Mask:
+    """The subjects that nothing else reads. Random bounds on any other might depend on the subject itself."""
+    others = flat(
+        part
+        for nodes, interval in zip(dag.stochastics, intervals)
+        for part in nodes.inputs()[interval is not None and nodes.interval[0] is not None :]
+        if are_nodes(part)
     )
+    subjects = flat(interval.subject for interval in intervals if interval)
+    others = np.append(others, subjects[dag.graph.op[subjects] != LATENT])
+    read = dag.graph.ancestors(dag.graph.mask(others), through=dag.graph.op != LATENT)
+    return ~read & (np.bincount(subjects, minlength=dag.graph.size) == 1)
+
+
+def _numbers(graph: Graph, operand: Operand) -> Values:
+    return np.where(graph.op[operand] == CONSTANT, graph.value[operand], np.nan) if are_nodes(operand) else operand

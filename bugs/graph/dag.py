@@ -151,11 +151,17 @@ class _Assembler:
             whole = Stochastics(relation, distribution, part.lanes, array.shape, offsets, cells, values, operands, True)
             whole = self._with_bounds(whole, ends)
             missing = np.isnan(values).reshape(len(values), -1)
-            self.stochastics += [replace(known, censoring=(None, None)) for known in whole.take(~missing.any(axis=1))]
+            self.stochastics += map(self._as_observed, whole.take(~missing.any(axis=1)))
             for some in whole.take(missing.any(axis=1) & ~missing.all(axis=1)):
                 self._add_unobserved(array, some)
             for some in whole.take(missing.all(axis=1)):
                 self._add_unobserved(array, replace(some, observed=False))
+
+    def _as_observed(self, nodes: Stochastics) -> Stochastics:
+        if nodes.distribution.interval and nodes.cells.ndim == 1:
+            lower, upper = nodes.distribution.interval(Expr(nodes.value), *nodes.arguments(self.builder))
+            nodes = replace(nodes, interval=(lower.array, upper.array))
+        return replace(nodes, censoring=(None, None))
 
     def _with_bounds(self, nodes: Stochastics, ends: list[Expr | None]) -> Stochastics:
         bounds, distribution = nodes.relation.bounds, nodes.distribution

@@ -35,6 +35,7 @@ class Stochastics:
     observed: bool  # wholly or in part
     truncation: Limits = (None, None)
     censoring: Limits = (None, None)
+    interval: Limits = (None, None)  # where the observation confines the first parameter
     ordered: bool = False  # the upper bound may in turn be bounded by this node, so it is not a parent
 
     @property
@@ -53,7 +54,7 @@ class Stochastics:
         return block_name(self.name, self.array_shape, self.offsets[lane].ravel())
 
     def operands(self) -> list[Operand]:
-        return [self.value, *self.inputs()]
+        return [self.value, *self.inputs(), *(limit for limit in self.interval if limit is not None)]
 
     def inputs(self) -> list[Operand]:
         return [*self.parameters, *(limit for limit in (*self.truncation, *self.censoring) if limit is not None)]
@@ -73,8 +74,8 @@ class Stochastics:
             return (None if pair[0] is None else change(pair[0]), None if pair[1] is None else change(pair[1]))
 
         value, parameters = change(self.value), tuple(map(change, self.parameters))
-        truncation, censoring = limits(self.truncation), limits(self.censoring)
-        return replace(self, value=value, parameters=parameters, truncation=truncation, censoring=censoring)
+        bounds = {name: limits(getattr(self, name)) for name in ("truncation", "censoring", "interval")}
+        return replace(self, value=value, parameters=parameters, **bounds)
 
     def take(self, chosen: Any) -> list["Stochastics"]:
         """The lanes under a mask, or nothing if there are none."""

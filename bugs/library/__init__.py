@@ -31,6 +31,7 @@ from bugs.library import (
     categories,
     discrete,
     extremes,
+    matrix_identities,
     mixtures,
     multivariate,
     observable,

@@ -33,6 +33,9 @@ class Beta(Family):
     def log_density(self, x: Expr) -> Expr:
         return (self.a - 1) * log(x) + (self.b - 1) * log(1 - x) - log_beta(self.a, self.b)
 
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return log(self.a) - log(self.b), self.a * self.b / (self.a + self.b)
+
     def draw(self) -> Expr:
         return draws.beta(self.a, self.b)
 

@@ -22,7 +22,8 @@ class Distribution:
     """Axis 0 of every argument and result is the lanes, and the other axes have exactly the declared ranks."""
 
     observable: Function | None = None  # what it is when it is not observed
-    interval: Callable[..., tuple[Expr, Expr, bool]] | None = None  # where an observation confines parameter 1
+    interval: Callable[..., tuple[Expr, Expr]] | None = None  # where an observation confines parameter 1
+    open_below = False  # whether that is (lower, upper]
 
     def __init__(self, name: str, aliases: tuple[str, ...], make: Callable[..., Family]) -> None:
         self.name, self.aliases, self.make, self.doc = name, aliases, make, summary(make)
@@ -120,8 +121,8 @@ class Distribution:
             raise ShapeError(f"the value must be {describe(shape)}, but is {describe(x.shape[1:])}")
         return self._if_legal(impossible_if_nan(self.log_density(x, *parameters)), parameters)
 
-    def _location_precision(self, *parameters: Expr) -> tuple[Expr, Expr]:
-        return self.make(*parameters).location_precision()
+    def _location_precision(self, x: Expr, *parameters: Expr) -> tuple[Expr, Expr]:
+        return self.make(*parameters).location_precision(x)
 
     def _legal(self, parameters: Sequence[Expr]) -> Expr:
         return add_up([np.zeros(1), *(term for _, term in self.conditions(*parameters))])

@@ -12,11 +12,12 @@ from bugs.algebra.expr import Expr, Operand, concatenate
 from bugs.algebra.ops import array, elementwise, reduction
 from bugs.algebra.primitives import POSITIVE, maximum
 from bugs.library import matrices
-from bugs.library.matrices import back_substitute, factor, side, sum_of_outer_products
+from bugs.library.matrices import back_substitute, cross_multiply, factor, side
 from bugs.native import random
 from bugs.native.elementary import TINY
 from bugs.native.jit import inline, subroutine
 from bugs.native.pointers import Floats, Ints, at
+from bugs.native.vectors import WIDTH
 
 ALMOST_ONE = 1.0 - 2.0**-53
 _poisson = random.numpy_generator("poisson", types.int64, types.float64)
@@ -215,10 +216,10 @@ def gaussian_draw(precision: Expr, shift: Expr) -> Expr:
     return gaussian_vector(concatenate([matrices.flatten(precision), shift]))
 
 
-@array(random=True, width=lambda n: n - 1, scratch=lambda n: n, cost=15)
+@array(random=True, width=lambda n: n - 1, scratch=lambda n: n + WIDTH, cost=15)
 def wishart_matrix(memory: Floats, args: Ints, n: int, out: Floats) -> None:
     """R, then the degrees of freedom. By Bartlett's decomposition."""
-    k, rows = side(n), at(out, n - 1)
+    k, rows = side(n), at(out, n - 1 + WIDTH)
     factor(memory, args, k, out)
     for i in range(k):
         for j in range(k):
@@ -226,7 +227,7 @@ def wishart_matrix(memory: Floats, args: Ints, n: int, out: Floats) -> None:
         freedom = memory[args[n - 1]] - i
         rows[i * k + i] = math.sqrt(2.0 * random.gamma(memory, 0.5 * freedom) + TINY) if freedom > 0.0 else nan
         back_substitute(out, k, at(rows, i * k))
-    sum_of_outer_products(rows, k, out)
+    cross_multiply(rows, rows, k, out)
 
 
 def wishart(matrix: Expr, freedom: Expr) -> Expr:

@@ -155,8 +155,11 @@ class Family:
         """The Kullback-Leibler divergence from this to another of the same family, if it has a closed form."""
         return None
 
-    def location_precision(self) -> tuple[Expr, Expr]:
-        """Of a location-scale family; the precision is 1 / scale^2."""
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        """Roughly, the location and 1 / scale^2 of each element, given the later ones. It only guides the sampler.
+
+        They are those of log(x) if x is positive, and of logit(x) if it lies between 0 and 1.
+        """
         raise NotImplementedError
 
     def total(self) -> Expr:

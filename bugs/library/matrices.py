@@ -1,4 +1,4 @@
-"""Linear algebra on small dense matrices, in plain loops. Operations see a matrix flattened by rows.
+"""Linear algebra on dense matrices. Operations see a matrix flattened by rows.
 
 The functions on Expr take matrices as (..., k, k) and vectors as (..., k).
 """
@@ -13,6 +13,7 @@ from bugs.algebra.expr import Expr, concatenate
 from bugs.algebra.ops import array
 from bugs.native.jit import inline, subroutine, summing
 from bugs.native.pointers import Floats, Ints, at
+from bugs.native.vectors import WIDTH, add_product, load, splat, store
 
 ASYMMETRY = 1e-7  # that is forgiven, relative to the diagonal
 
@@ -107,23 +108,50 @@ def factor(memory: Floats, args: Ints, k: int, lower: Floats) -> None:
 def back_substitute(lower: Floats, k: int, x: Floats) -> None:
     """Replace x by the solution of L' y = x."""
     for i in range(k - 1, -1, -1):
-        x[i] /= lower[i * k + i]
-        for j in range(i):
-            x[j] -= lower[i * k + j] * x[i]
+        found = x[i] = x[i] / lower[i * k + i]
+        for j in range(i if found else 0):
+            x[j] -= lower[i * k + j] * found
 
 
 @subroutine
-def sum_of_outer_products(vectors: Floats, k: int, out: Floats) -> None:
-    """V' V for a square V, exactly symmetric."""
-    for i in range(k):
-        for j in range(i + 1):
-            entry = 0.0
-            for row in range(k):
-                entry += vectors[row * k + i] * vectors[row * k + j]
-            out[i * k + j] = out[j * k + i] = entry
+def cross_multiply(left: Floats, right: Floats, k: int, out: Floats) -> None:
+    """left' right, four rows at a time. It spoils a vector of cells after `out`. V' V is exactly symmetric."""
+    for i in range(0, k, 4):
+        i1, i2, i3 = min(i + 1, k - 1), min(i + 2, k - 1), min(i + 3, k - 1)
+        for j in range((k - 1) & -WIDTH, -1, -WIDTH):  # backward, so that what spills from a row is written over
+            a = b = c = d = splat(0.0)
+            for row in range(0, k * k, k):
+                piece = load(at(right, row + j))
+                a, b = add_product(a, splat(left[row + i]), piece), add_product(b, splat(left[row + i1]), piece)
+                c, d = add_product(c, splat(left[row + i2]), piece), add_product(d, splat(left[row + i3]), piece)
+            for place, result in ((i, a), (i1, b), (i2, c), (i3, d)):
+                store(at(out, place * k + j), result)
 
 
-@array(code=graph.LOG_DETERMINANT, width=lambda n: 1, scratch=lambda n: n, cost=5)
+@array(width=lambda n: n // 2, scratch=lambda n: n + WIDTH, cost=0.7, cubic_cost=0.025)
+def cross_product(memory: Floats, args: Ints, n: int, out: Floats) -> None:
+    """A' B for two square matrices."""
+    both = at(out, n // 2 + WIDTH)
+    for cell in range(n):
+        both[cell] = memory[args[cell]]
+    cross_multiply(both, at(both, n // 2), side(n // 2), out)
+
+
+@cross_product.derivative
+def _(adjoint: Expr, _: Expr, args: Expr) -> Expr:
+    left, right = unflatten(args[..., : adjoint.shape[-1]]), unflatten(args[..., adjoint.shape[-1] :])
+    parts = _square_product(right, transpose(unflatten(adjoint))), _square_product(left, unflatten(adjoint))
+    return concatenate([flatten(part) for part in parts])
+
+
+def _square_product(left: Expr, right: Expr) -> Expr:
+    """Large matrices are one operation, which is quicker than their k^3 products, but hides what is linear in what."""
+    if left.shape[-1] < WIDTH:
+        return product(left, right)
+    return unflatten(cross_product(concatenate([flatten(transpose(left)), flatten(right)])))
+
+
+@array(code=graph.LOG_DETERMINANT, width=lambda n: 1, scratch=lambda n: n, cost=4, cubic_cost=0.03)
 def log_determinant(memory: Floats, args: Ints, n: int, out: Floats) -> None:
     k, lower = side(n), at(out, 1)
     factor(memory, args, k, lower)
@@ -137,7 +165,7 @@ def _(adjoint: Expr, _: Expr, args: Expr) -> Expr:
     return adjoint * definite_inverse(args)
 
 
-@array(cost=4)
+@array(cost=4, cubic_cost=0.03)
 def cholesky_factor(memory: Floats, args: Ints, n: int, out: Floats) -> None:
     factor(memory, args, side(n), out)
 
@@ -146,26 +174,26 @@ def cholesky_factor(memory: Floats, args: Ints, n: int, out: Floats) -> None:
 def _(adjoint: Expr, value: Expr, args: Expr) -> Expr:
     """Murray (2016), Differentiation of the Cholesky decomposition: L'^-1 tril(L' adjoint) L^-1, diagonal halved."""
     lower, k = unflatten(value), isqrt(value.shape[-1])
-    inner = product(transpose(lower), unflatten(adjoint)) * (np.tri(k) - np.eye(k) / 2)
-    undo = product(inverse(unflatten(args)), lower)
-    result = product(product(undo, inner), transpose(undo))
+    inner = _square_product(transpose(lower), unflatten(adjoint)) * (np.tri(k) - np.eye(k) / 2)
+    undo = _square_product(inverse(unflatten(args)), lower)
+    result = _square_product(_square_product(undo, inner), transpose(undo))
     return flatten(0.5 * (result + transpose(result)))
 
 
-@array(scratch=lambda n: n, cost=8)
+@array(scratch=lambda n: n + WIDTH, cost=8, cubic_cost=0.12)
 def definite_inverse(memory: Floats, args: Ints, n: int, out: Floats) -> None:
-    k, rows = side(n), at(out, n)
+    k, rows = side(n), at(out, n + WIDTH)
     factor(memory, args, k, out)
     for i in range(k):
         for j in range(k):
             rows[i * k + j] = i == j
         back_substitute(out, k, at(rows, i * k))
-    sum_of_outer_products(rows, k, out)
+    cross_multiply(rows, rows, k, out)
 
 
 @definite_inverse.derivative
 def _(adjoint: Expr, value: Expr, _: Expr) -> Expr:
-    return -flatten(product(product(unflatten(value), unflatten(adjoint)), unflatten(value)))
+    return -flatten(_square_product(_square_product(unflatten(value), unflatten(adjoint)), unflatten(value)))
 
 
 @array(width=isqrt, cost=1)

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from bugs.algebra.expr import Expr, concatenate
+from bugs.algebra.expr import Expr, concatenate, stack
 from bugs.algebra.ops import array
 from bugs.algebra.primitives import (
     equal,
@@ -30,12 +30,26 @@ from bugs.library.parameters import Count, Positive, PositiveDefinite, PositiveV
 from bugs.library.special import LOG_2, LOG_PI, LOG_ROOT_2PI, absolute, digamma, loggam
 from bugs.native.pointers import Floats, Ints, at
 
+LONGEST_CONDITIONED = 6
 SIMPLEX_SLACK = 0.05  # observed proportions are often rounded
 
 
 def _gaussian_noise(precision: Expr, like: Expr) -> Expr:
     """Lanes that share a precision matrix share its factor."""
     return solve_transposed(cholesky(precision), draws.normal(0.0 * like, 1.0))
+
+
+def _in_turn(x: Expr, mu: Expr, precision: Expr) -> tuple[Expr, Expr]:
+    """The mean and precision of each element of a normal vector, given the later ones. A long one gets a guess."""
+    if x.shape[-1] > LONGEST_CONDITIONED:
+        return mu, diagonal(precision)
+    means, precisions = [], []
+    for k in range(x.shape[-1]):
+        slopes = precision[:, 1:, 0] / precision[:, :1, 0]
+        means.append(mu[:, k] - slopes.dot((x - mu)[:, k + 1 :]))
+        precisions.append(precision[:, 0, 0])
+        precision = precision[:, 1:, 1:] - slopes[:, :, None] * precision[:, None, 1:, 0]
+    return stack(means), stack(precisions)
 
 
 @distribution("dmnorm")
@@ -54,6 +68,9 @@ class MultivariateNormal(Family):
 
     def centre(self) -> Expr:
         return self.mu
+
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return _in_turn(x, self.mu, self.P)
 
     def divergence(self, other: "MultivariateNormal") -> Expr:
         spread = flatten(other.P * inverse(self.P)).sum() - self.mu.shape[-1] + logdet(self.P) - logdet(other.P)
@@ -85,6 +102,9 @@ class MultivariateStudent(Family):
 
     def centre(self) -> Expr:
         return self.mu
+
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return _in_turn(x, self.mu, self.P)
 
 
 class DefiniteMatrices(Family):

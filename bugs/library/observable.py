@@ -22,8 +22,10 @@ SLACK = 1e-8  # relative; samplers that keep a sum of real numbers fixed round a
 class Constraint(Distribution):
     """All its mass is on the function's value. `dsum` and `sum` take any number of parameters, of any shape."""
 
-    def __init__(self, name: str, space: str = "real", interval: Callable[..., Any] | None = None) -> None:
-        self.observable, self.interval = FUNCTIONS[name], interval
+    def __init__(
+        self, name: str, space: str = "real", interval: Callable[..., Any] | None = None, open_below: bool = False
+    ) -> None:
+        self.observable, self.interval, self.open_below = FUNCTIONS[name], interval, open_below
         formula = self.observable
 
         class Value(Family):
@@ -62,9 +64,9 @@ def interval_number(t: Real, cuts: Vector) -> Expr:
     return (_running_maximum(cuts) < t[:, None]).sum()
 
 
-def _censored(x: Expr, t: Expr, cuts: Expr) -> tuple[Expr, Expr, bool]:
+def _censored(x: Expr, t: Expr, cuts: Expr) -> tuple[Expr, Expr]:
     lower, upper = intervals(_running_maximum(cuts))
-    return select(x + 1, lower), select(x + 1, upper), True
+    return select(x + 1, lower), select(x + 1, upper)
 
 
 @elementwise(jumps=True, whole=True, **CHEAP)
@@ -79,9 +81,9 @@ def rounded(t: Real, digits: Real) -> Expr:
     return round_to_even(t * up / down) * down / up
 
 
-def _unrounded(x: Expr, t: Expr, digits: Expr) -> tuple[Expr, Expr, bool]:
+def _unrounded(x: Expr, t: Expr, digits: Expr) -> tuple[Expr, Expr]:
     half = 0.5 * 10.0**-digits
-    return x - half, x + half, False
+    return x - half, x + half
 
 
 @function("dsum")
@@ -92,7 +94,7 @@ def elementwise_sum(*terms: Array) -> Expr:
     return stack(terms).sum()
 
 
-DISTRIBUTIONS["dinterval"] = Constraint("dinterval", "integer", _censored)
+DISTRIBUTIONS["dinterval"] = Constraint("dinterval", "integer", _censored, open_below=True)
 DISTRIBUTIONS["dround"] = Constraint("dround", interval=_unrounded)
 DISTRIBUTIONS["dsum"] = Constraint("dsum")
 DISTRIBUTIONS["sum"] = Constraint("sum")

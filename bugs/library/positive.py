@@ -50,6 +50,9 @@ class LogNormal(PositiveReals):
     def log_density(self, x: Expr) -> Expr:
         return self.normal.log_density(log(x)) - log(x)
 
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return self.mu, self.tau
+
     def draw(self) -> Expr:
         return positive_exp(self.normal.draw())
 
@@ -78,6 +81,9 @@ class Gamma(PositiveReals):
 
     def log_density(self, x: Expr) -> Expr:
         return self.r * log(self.rate) - loggam(self.r) + (self.r - 1) * log(x) - self.rate * x
+
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return log(self.r) - log(self.rate), self.r
 
     def draw(self) -> Expr:
         return draws.gamma(self.r, self.rate)
@@ -110,6 +116,9 @@ class Exponential(PositiveReals):
 
     def log_density(self, x: Expr) -> Expr:
         return log(self.rate) - self.rate * x
+
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
+        return -log(self.rate), Expr([1.0])
 
     def draw(self) -> Expr:
         return draws.exponential(self.rate)

@@ -72,7 +72,7 @@ class Normal(Family):
         a, b = -inf if lower is None else self.standardised(lower), inf if upper is None else self.standardised(upper)
         return self.confine(self.mu + draws.truncated_normal(a, b) / sqrt(self.tau), lower, upper)
 
-    def location_precision(self) -> tuple[Expr, Expr]:
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
         return self.mu, self.tau
 
     def divergence(self, other: "Normal") -> Expr:
@@ -107,7 +107,7 @@ class Student(Family):
         angle = 0.5 * beta_logit_quantile(log_odds, 0.5 * self.k, 0.5 * self.k)
         return self.mu + sinh(angle) * sqrt(self.k / self.tau)
 
-    def location_precision(self) -> tuple[Expr, Expr]:
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
         return self.mu, self.tau
 
 
@@ -120,7 +120,7 @@ class InverseScale(Family):
     def centre(self) -> Expr:
         return self.mu
 
-    def location_precision(self) -> tuple[Expr, Expr]:
+    def location_precision(self, x: Expr) -> tuple[Expr, Expr]:
         return self.mu, square(self.tau)
 
 

@@ -17,6 +17,7 @@ from bugs.library.function_entry import function
 from bugs.library.ordering import running_total
 from bugs.library.parameters import Positive, Real, Shape, ShapeError, Vector, fixed
 from bugs.library.special import LOG_2, LOG_ROOT_2PI, absolute
+from bugs.native.blas import one_blas_thread
 
 MOST_PROPER_AREAS = 5000  # car.proper needs the eigenvalues of a dense matrix
 
@@ -94,6 +95,7 @@ class Links(NamedTuple):
 
 
 @lru_cache(maxsize=4)
+@one_blas_thread()
 def _eigenvalues(areas: int, area: bytes, neighbour: bytes, weight: bytes) -> NDArray[np.floating]:
     """Remembered, since every formula of a node asks for them and a large map takes seconds."""
     links = Links(areas, np.frombuffer(area, np.int64), np.frombuffer(neighbour, np.int64), np.frombuffer(weight))
@@ -218,7 +220,8 @@ class ProperAutoregression(Family):
     def draw(self) -> Expr:
         links, scale = self.field
         noise = draws.normal(0.0, 1 / sqrt(self.tau[:, None] * self.spectrum))
-        return self.mu + noise[:, None, :].sum(scale[:, None] * np.linalg.eigh(links.dense())[1])
+        with one_blas_thread():
+            return self.mu + noise[:, None, :].sum(scale[:, None] * np.linalg.eigh(links.dense())[1])
 
     def centre(self) -> Expr:
         return self.mu

@@ -5,6 +5,7 @@ location mu and precision tau that other nodes set is standardised as if its des
 precision h:   x = (tau mu + h m) / (tau + h) + u / sqrt(tau + h).
 So h = 0 is the non-centred form and a large h the centred one. Adaptation learns h and m for each node; any values
 give an exact sampler. This flattens funnels, and along a state-space chain it is the backward information filter.
+A gamma or beta node is standardised on its log or logit scale, and a truncated one is then eased in at its bounds.
 """
 
 from dataclasses import dataclass
@@ -13,16 +14,21 @@ from math import isqrt
 import numpy as np
 
 from bugs.algebra.builder import Builder, flat
-from bugs.algebra.expr import Expr, concatenate
-from bugs.algebra.graph import CONSTANT, Graph, Mask, Nodes
-from bugs.algebra.primitives import exp, ilogit, inverse_sqrt, log, maximum, minimum, softplus
+from bugs.algebra.expr import Expr, add_up, concatenate
+from bugs.algebra.graph import CONSTANT, Graph, Mask, Nodes, grouped
+from bugs.algebra.primitives import exp, expm1, ilogit, inverse_sqrt, log, maximum, minimum, softplus
 from bugs.algebra.rewrite import rewrite
 from bugs.graph.posterior import Density, Posterior
 from bugs.library import matrices
+from bugs.library.family import is_infinite
 from bugs.samplers.statistics import log_determinants
 from bugs.tape.layout import Cells, Layout, aligned
 
 EDGE = 1e-300
+LOWER, UPPER = 1, 2  # the ends of a support
+SOFTNESS = 0.7  # sds, over which a standardised node is eased in at a bound
+
+Hint = tuple[Nodes, Nodes]  # location and precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,7 @@ def find_coordinates(
 ) -> Coordinates:
     """`hidden` cells are summed out of `density`, so no change of variable may read them."""
     cells, ranges = moving.cells(), posterior.supports.ranges
-    graph, total, leaves, hints = _with_hints(posterior, density, moving.scalars, cells)
+    graph, total, leaves, hints, own_ends = _with_hints(posterior, density, moving.scalars, cells)
     leaf = np.full(posterior.dag.size + 1, -1, np.int32)
     leaf[cells] = leaves
     change = _Change(graph, layout, len(cells))
@@ -65,19 +71,20 @@ def find_coordinates(
     unusable = graph.descendants(graph.reading(hidden))
     low, high = ranges.lower[scalars], ranges.upper[scalars]
     random_low, random_high = ((graph.op[end] != CONSTANT) & ~unusable[end] & standardise for end in (lower, upper))
-    has_low, has_high = np.isfinite(low) | random_low, np.isfinite(high) | random_high
+    ends = LOWER * (np.isfinite(low) | random_low) + UPPER * (np.isfinite(high) | random_high)
     follows = graph.descendants(graph.mask(leaves))
-    nested = ~has_low & ~has_high & (follows[mu] | follows[tau]) & ~unusable[mu] & ~unusable[tau] & standardise
+    usable = ~unusable[mu] & ~unusable[tau] & ~random_low & ~random_high & standardise
+    nested = usable & (ends == own_ends) & (follows[mu] | follows[tau])
+    eased = usable & (ends != own_ends) & (own_ends == 0) & follows[mu]
     lower = np.where(random_low, lower, change.both(np.where(abs(low) < EDGE, 0, low)))
     upper = np.where(random_high, upper, change.both(np.where(high == np.nextafter(1, 0), 1, high)))
-
-    change.plain(leaf[scalars[~has_low & ~has_high & ~nested]])
-    observations = layout.keep(np.repeat([[1.0], [0.0]], nested.sum(), axis=1))
-    standardised = np.stack([leaf[scalars[nested]], mu[nested], tau[nested]])
-    change.standardise(standardised, observations)
-    for chosen, bound, sign in ((has_low & ~has_high, lower, 1), (has_high & ~has_low, upper, -1)):
-        change.beyond(leaf[scalars[chosen]], bound[chosen], sign)
-    change.between(leaf[scalars[has_low & has_high]], lower[has_low & has_high], upper[has_low & has_high])
+    for group in grouped(ends + 4 * nested + 8 * eased):
+        x, own, first = leaf[scalars[group]], ends[group[0]], group[0]
+        bounds = lower[group] if own & LOWER else None, upper[group] if own & UPPER else None
+        if eased[first]:
+            change.eased(x, *bounds, (mu[group], tau[group]))
+        else:
+            change.scalar(x, *bounds, (mu[group], tau[group]) if nested[first] else None)
     for sites in moving.simplexes:
         ordered = -np.sort(-sites, axis=1)
         for count in np.unique((sites >= 0).sum(axis=1)):
@@ -93,6 +100,8 @@ def find_coordinates(
         maximum(Expr(leaves[bounded], forward), least[bounded]), ranges.upper[cells[bounded]]
     ).array
     graph, (total, values) = rewrite(*forward.finish(total, values, keep=False), posterior.supports)
+    standardised = np.concatenate([np.zeros((3, 0), np.int32), *change.standardised], axis=1)
+    observations = np.concatenate([np.zeros((2, 0), np.int32), *change.observations], axis=1)
     inverse, (coordinates, standardised) = change.backward.finish(flat(change.coordinates), standardised)
     position = change.first + np.arange(len(coordinates), dtype=np.int32)
     return Coordinates(position, cells, graph, total, values, inverse, coordinates, standardised, observations)
@@ -100,22 +109,27 @@ def find_coordinates(
 
 def _with_hints(
     posterior: Posterior, density: Density, scalars: Cells, cells: Cells
-) -> tuple[Graph, Nodes, Nodes, Nodes]:
-    """One graph of the density, the cells, and each scalar's (lower, upper, location, precision)."""
-    builder = posterior.builder()
+) -> tuple[Graph, Nodes, Nodes, Nodes, Nodes]:
+    """One graph of the density, the cells, and each scalar's (lower, upper, location, precision).
+
+    Also the ends that each scalar has before any truncation, which set the scale of its location.
+    """
+    builder, ends = posterior.builder(), np.zeros(posterior.dag.size, np.int32)
     hints = np.tile(builder.constants([[-np.inf], [np.inf], [0.0], [1.0]]), posterior.dag.size)
     for nodes in posterior.latents():
-        if nodes.distribution.space == "real":
-            found, latent = list(nodes.support(builder)), nodes.cells >= 0
-            if nodes.distribution.location_precision:
-                found += nodes.distribution.location_precision(*nodes.arguments(builder))
+        if (entry := nodes.distribution).space == "real":
+            found, latent, arguments = list(nodes.support(builder)), nodes.cells >= 0, nodes.arguments(builder)
+            if entry.location_precision:
+                found += entry.location_precision(Expr(nodes.value, builder), *arguments)
+                low, high = (not is_infinite(end) for end in entry.bounds(*arguments))
+                ends[nodes.cells[latent]] = LOWER * low + UPPER * high
             for hint, value in zip(hints, found):
                 hint[nodes.cells[latent]] = value.broadcast_to(latent.shape)[latent].nodes(builder)
     graph, (own,) = rewrite(*builder.finish(hints[:, scalars], keep=False), posterior.supports)
     builder = Builder(graph)
     total = builder.sums(1, 0, builder.include(density.graph) + density.terms, density.weights)[0]
-    graph, roots = builder.finish(total, builder.leaves(cells), own, flatten=False)
-    return graph, roots[0], roots[1], roots[2]
+    graph, (total, leaves, own) = builder.finish(total, builder.leaves(cells), own, flatten=False)
+    return graph, total, leaves, own, ends[scalars]
 
 
 class _Change:
@@ -126,6 +140,9 @@ class _Change:
         self.first = self.next = layout.reserve(aligned(most))
         self.jacobian: list[Expr] = []
         self.coordinates: list[Nodes] = []
+        self.layout = layout
+        self.standardised: list[Nodes] = []
+        self.observations: list[Cells] = []
 
     def both(self, numbers: np.ndarray) -> Nodes:
         """Constants, which must be made before the builders part ways."""
@@ -145,30 +162,47 @@ class _Change:
     def _old(self, nodes: Nodes) -> Expr:
         return Expr(nodes, self.backward)
 
-    def plain(self, x: Nodes) -> None:
-        self._set(x, self._new(self._old(x)), Expr([0.0]))
+    def scalar(self, x: Nodes, lower: Nodes | None, upper: Nodes | None, hint: Hint | None) -> None:
+        """x is y, a bound and exp(y) away from it, or ilogit(y) of the way between two bounds."""
+        old, forward = self._old(x), self.forward
+        gaps = [_log((old - self._old(end)) * sign) * sign for end, sign in _signed(lower, upper)]
+        old = add_up(gaps) if gaps else old
+        y = self._standard(old, old, hint, self._observations(len(x))) if hint else self._new(old)
+        if lower is not None and upper is not None:
+            span = Expr(upper, forward) - Expr(lower, forward)
+            self._set(x, Expr(lower, forward) + span * ilogit(y), log(span) + y - 2 * softplus(y))
+        elif gaps:
+            ((end, sign),) = _signed(lower, upper)
+            self._set(x, Expr(end, forward) + exp(y * sign) * sign, y * sign)
+        else:
+            self._set(x, y, Expr([0.0]))
 
-    def standardise(self, nodes: Nodes, observations: Cells) -> None:
-        x, mu, tau = nodes
+    def eased(self, x: Nodes, lower: Nodes | None, upper: Nodes | None, hint: Hint) -> None:
+        """x is a standardised y far from the bounds, and nears them exponentially as y passes them."""
+        observations, old, ends = self._observations(len(x)), self._old(x), _signed(lower, upper)
+        width = SOFTNESS * _standard_parts(self.backward, hint, observations)[0]
+        gaps = [_log(-expm1((self._old(end) - old) * sign / width)) * sign for end, sign in ends]
+        y = self._standard(old + width * add_up(gaps), old, hint, observations)
+        width = SOFTNESS * _standard_parts(self.forward, hint, observations)[0]
+        (end, sign), inside = ends[0], [(y - Expr(end, self.forward)) * sign / width for end, sign in ends]
+        gap, jacobian = softplus(inside[0]), add_up([depth - softplus(depth) for depth in inside])
+        if len(ends) == 2:
+            span = Expr(ends[1][0], self.forward) - Expr(end, self.forward)
+            gap, jacobian = gap - softplus(-inside[1]), jacobian + log(-expm1(-span / width))
+        self._set(x, Expr(end, self.forward) + width * gap * sign, jacobian)
 
-        def parts(builder: Builder) -> tuple[Expr, Expr, Expr, Expr]:
-            (h, hm), precision = (Expr(row, builder) for row in builder.leaves(observations)), Expr(tau, builder)
-            sd = inverse_sqrt(precision + h)
-            return sd, (precision * (sd * sd)) * Expr(mu, builder), sd * hm, precision + h
+    def _observations(self, count: int) -> Cells:
+        self.observations.append(self.layout.keep(np.repeat([[1.0], [0.0]], count, axis=1)))
+        return self.observations[-1]
 
-        sd, pull, shift, _ = parts(self.backward)
-        u = self._new((self._old(x) - pull) / sd - shift)
-        sd, pull, shift, combined = parts(self.forward)
-        self._set(x, pull + sd * (u + shift), -0.5 * log(combined))
-
-    def beyond(self, x: Nodes, bound: Nodes, sign: int) -> None:
-        u = self._new(_log((self._old(x) - self._old(bound)) * sign))
-        self._set(x, Expr(bound, self.forward) + exp(u) * sign, u)
-
-    def between(self, x: Nodes, lower: Nodes, upper: Nodes) -> None:
-        u = self._new(_log(self._old(x) - self._old(lower)) - _log(self._old(upper) - self._old(x)))
-        span = Expr(upper, self.forward) - Expr(lower, self.forward)
-        self._set(x, Expr(lower, self.forward) + span * ilogit(u), log(span) + u - 2 * softplus(u))
+    def _standard(self, y: Expr, fitted: Expr, hint: Hint, observations: Cells) -> Expr:
+        """From y in the old graph to y in the new. Adaptation fits the observations to the draws of `fitted`."""
+        self.standardised.append(np.stack([fitted.array, *hint]))
+        sd, pull, shift, _ = _standard_parts(self.backward, hint, observations)
+        u = self._new((y - pull) / sd - shift)
+        sd, pull, shift, combined = _standard_parts(self.forward, hint, observations)
+        self.jacobian.append(-0.5 * log(combined))
+        return pull + sd * (u + shift)
 
     def simplex(self, x: Nodes) -> None:
         logs = concatenate([self._new(_log(self._old(x[:, :-1])) - _log(self._old(x[:, -1:]))), np.zeros(1)])
@@ -190,6 +224,17 @@ class _Change:
         self._set(x[:, lower], matrices.flatten(product)[:, lower], logs.sum(2 * (side - np.arange(side))))
         known = log_determinants(self.graph, x)
         self.forward.redirect(known[known >= 0], logs[known >= 0].sum(2).array)
+
+
+def _standard_parts(builder: Builder, hint: Hint, observations: Cells) -> tuple[Expr, Expr, Expr, Expr]:
+    (h, hm), (mu, tau) = (Expr(row, builder) for row in builder.leaves(observations)), (Expr(n, builder) for n in hint)
+    sd = inverse_sqrt(tau + h)
+    return sd, (tau * (sd * sd)) * mu, sd * hm, tau + h
+
+
+def _signed(lower: Nodes | None, upper: Nodes | None) -> list[tuple[Nodes, int]]:
+    """The bounds that there are, each with the direction of the support from it."""
+    return [(end, sign) for end, sign in ((lower, 1), (upper, -1)) if end is not None]
 
 
 def _log(x: Expr) -> Expr:

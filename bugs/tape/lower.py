@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bugs.algebra import ops
 from bugs.algebra.builder import flat
-from bugs.algebra.graph import CONSTANT, ELEMENT, LEAF, LINEAR, Graph, Mask, Nodes, Values, offsets
+from bugs.algebra.graph import CONSTANT, ELEMENT, LEAF, LINEAR, Graph, Mask, Nodes, Values, offsets, where
 from bugs.algebra.ops import ARRAY, ELEMENTWISE, MAX_ARITY, OPERATION
 from bugs.native.jit import compiled, inline, subroutine
 from bugs.native.rows import Code
@@ -88,7 +88,11 @@ def lower(graph: Graph, roots: Sequence[Nodes], layout: Layout, *later: Mask, sc
 def _node_costs(graph: Graph) -> Values:
     elementwise = ops.table(lambda op: op.form == ELEMENTWISE, bool)[graph.op]
     each = ops.table(lambda op: 0.15 if op.code == LINEAR else op.cost, float)[graph.op]
-    return (each * np.where(elementwise, 1, np.diff(graph.start)) + 0.1) * (graph.op >= LINEAR)
+    costs = (each * np.where(elementwise, 1, np.diff(graph.start)) + 0.1) * (graph.op >= LINEAR)
+    cubic = ops.table(lambda op: op.cubic_cost, float)
+    factoring = where((cubic > 0)[graph.op])
+    costs[factoring] += cubic[graph.op[factoring]] * graph.arity(factoring) ** 1.5
+    return costs
 
 
 def _assign_cells(graph: Graph, layout: Layout, groups: Schedule, strides: Nodes) -> Cells:

@@ -66,6 +66,9 @@ SWEEP = {
     "integrated out": [
         thrice("m ~ dgamma(3, 3)", "x[i] ~ dweib(2, m)", "y[i] ~ dinterval(x[i], c(0.6, 1.2))"),
         thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(step(1 - 2 * x[i]))"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dlogis(m, 1)", "y[i] ~ dbin(x[i] > c[i], 2)"),
+        thrice("k[1] ~ dnorm(0, 1)  d ~ dexp(1)  k[2] <- k[1] + d", "x[i] ~ dnorm(c[i], 1)", "y[i] ~ dinterval(x[i], k)"),
     ],
     "substitution": [thrice("m ~ dgamma(3, 1)", "z[i] ~ dbin(0.3, 4)", "x[i] ~ dpois(m)", "y[i] ~ dsum(z[i], x[i])")],
     "forward draw": ["m ~ dnorm(0, 1)  y ~ dnorm(m, 1)  x ~ dt(m + y, 2, 4) T(m,)"],
@@ -91,6 +94,9 @@ SWEEP = {
         thrice("x ~ dpois(6)", "y[i] ~ dbin(0.4, 2 * x)"),
         thrice("x ~ dpois(6)", "y[i] ~ dbin(1 / (2 + x), x)"),
         thrice("x ~ dpois(6)", "y[i] ~ dpois(x)"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(0.9 * step(x[i]))"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dpois(step(x[i]) + 1)"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dinterval(x[i], x[i] * x[i] + m)"),
         thrice(
             "", "x[i] ~ dgamma(2, 1)", "y[i] ~ dinterval(x[i], 1.5)", "z[i] ~ dt(x[i], 1, 4)", "w[i] ~ dt(z[i], 1, 4)"
         ),
@@ -103,6 +109,19 @@ SMOOTH = {
     ),
     "state space": thrice(
         "x[1] ~ dnorm(0, 1)  t ~ dgamma(3, 1)", "x[i+1] ~ dt(x[i], t, 5)", "y[i] ~ dbin(phi(x[i+1] / 3), 4)"
+    ),
+    "truncated effects": thrice(
+        "m ~ dnorm(0, 1)  s ~ dunif(0.2, 2)",
+        "x[i] ~ dnorm(m, pow(s, -2)) T(-0.5, 1)  u[i] ~ dt(m, 1, 4) T(, 0)  v[i] ~ dlogis(u[i], s) T(-1,)",
+        "y[i] ~ dt(x[i] + u[i] - v[i], 1, 4)",
+    ),
+    "skewed effects": thrice(
+        "m ~ dgamma(4, 2)",
+        "x[i] ~ dgamma(1 + m, m)  u[i] ~ dbeta(1 + m, 2)  v[i] ~ dlnorm(-m, 1 + m)",
+        "y[i] ~ dt(x[i] * u[i] + v[i], 1, 4)",
+    ),
+    "vector effects": thrice(
+        "t[1:3,1:3] ~ dwish(R, 6)  m ~ dnorm(0, 1)", "x[i,1:3] ~ dmnorm(m * c, t)", "y[i] ~ dt(sum(x[i,]), 1, 4)"
     ),
     "bounds": "x ~ dunif(-1, 2)  b ~ dnorm(0, 1) T(, x)  d ~ dunif(b, 3)  e ~ dexp(1)  y ~ dnorm(d + b, 1 + e)",
     "random interval": thrice("x ~ dgamma(6, 3)", "d[i] ~ dunif(0, x)", "y[i] ~ dnorm(d[i], 0.5)"),

@@ -155,10 +155,10 @@ def test_the_counts_of_rep_cannot_be_random():
 def test_observed_functions_are_constraints():
     interval, rounded, total = (DISTRIBUTIONS[name] for name in ("dinterval", "dround", "dsum"))
     assert_array_equal(run(interval.log_density, 1, [1, 1.5, 2, 3], [[1, 2]]), [-inf, 0, 0, -inf])
-    lower, upper, open_lower = interval.interval(Expr([0, 1, 2]), Expr([0]), Expr([[1, 2]]))
+    lower, upper = interval.interval(Expr([0, 1, 2]), Expr([0]), Expr([[1, 2]]))
     assert_array_equal([lower.array, upper.array], [[-inf, 1, 2], [1, 2, inf]])
-    assert open_lower and interval.shape((), (2,)) == ()
-    assert_allclose([end.array for end in rounded.interval(Expr([1.2]), Expr([0]), Expr([1]))[:2]], [[1.15], [1.25]])
+    assert interval.open_below and interval.shape((), (2,)) == ()
+    assert_allclose([end.array for end in rounded.interval(Expr([1.2]), Expr([0]), Expr([1]))], [[1.15], [1.25]])
     assert_array_equal(run(rounded.log_density, 1.2, [1.16, 1.26], 1), [0, -inf])
     assert_array_equal(run(total.log_density, [[3, 3], [3, 4]], [[1, 2]], [[2, 1]]), [0, -inf])
     assert total.shape((2,), (2,), (2,)) == (2,) and DISTRIBUTIONS["sum"].shape((2,), ()) == ()

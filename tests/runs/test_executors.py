@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bugs
-from bugs.chains.blas import one_blas_thread
+from bugs.native.blas import one_blas_thread
 
 MEAN = "model { mu ~ dnorm(0, 1); for (i in 1:length(y)) { y[i] ~ dnorm(mu, 1) } }"
 OPTIONS = {"n_iter": 300, "n_chains": 3, "seed": 5}
