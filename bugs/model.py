@@ -29,7 +29,7 @@ from bugs.language.syntax import Program
 from bugs.native.blas import one_blas_thread
 from bugs.planner import RULES
 from bugs.planner.plan import Plan, make_plan
-from bugs.samplers import leapfrog as hmc
+from bugs.samplers.leapfrog import DIVERGENCES
 
 __all__ = ["Model", "Monitor", "UnknownVariable"]
 
@@ -223,8 +223,8 @@ class Model:
                 self.tune(RETUNING)
             for chain in self._chains:
                 chain.memory[plan.setting.failures] = 0
-                if plan.hamiltonian:
-                    chain.memory[plan.hamiltonian.tuning[hmc.DIVERGENCES]] = 0
+                for path in plan.paths:
+                    chain.memory[path.tuning[DIVERGENCES]] = 0
             self.adapting = False
 
     def update(self, n: int, progress: Progress | None = None) -> None:

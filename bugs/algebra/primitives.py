@@ -119,6 +119,12 @@ def floor(x: float) -> float:
     return np.floor(x)
 
 
+@elementwise(simd=True, cost=0.2, jumps=True, whole=True, partials=lambda *_: (1.0,))
+def sloping_floor(x: float) -> float:
+    """`floor` with its mean slope for a derivative, which guides a proposal over many of its steps."""
+    return np.floor(x)
+
+
 @elementwise(keeps_whole=True, partials=lambda _, a, b: (a >= b, a < b), **CHEAP)
 def maximum(a: float, b: float) -> float:
     return a if (a >= b) | (a != a) else b

@@ -9,8 +9,8 @@ from bugs.chains.chain import Chain
 from bugs.graph.dag import Dag
 from bugs.graph.lanes import block_name
 from bugs.graph.posterior import Posterior
-from bugs.planner.plan import HAMILTONIAN, Plan
-from bugs.samplers import leapfrog as hmc
+from bugs.planner.plan import GIBBS, HAMILTONIAN, Plan
+from bugs.samplers.leapfrog import DIVERGENCES, PATHS
 from bugs.tape.layout import Cells
 
 PERSISTENT = 0.05  # the share of paths that diverge, above which it is reported
@@ -41,8 +41,8 @@ def updaters(posterior: Posterior, plan: Plan, chains: list[Chain]) -> list[Upda
     chosen = [bool(chain.memory[plan.choice]) or not plan.has_gibbs for chain in chains]
     mostly_paths = all(chain.memory[plan.choice] == HAMILTONIAN for chain in chains)
     groups: dict[tuple[str, str, bool], list[Cells]] = {}
-    if plan.hamiltonian:
-        update, tried = plan.hamiltonian.update, chains[0].memory[plan.hamiltonian.tuning[hmc.PATHS]]
+    for path in dict.fromkeys(filter(None, (plan.chosen(chain.memory)[1] for chain in chains))):
+        update, tried = path.update, any(chain.memory[path.tuning[PATHS]] for chain in chains)
         verdict = "" if any(chosen) else "; in trials the Gibbs sweep did better" if tried else "; it needs adaptation"
         groups[update.sampler, update.reason + verdict, any(chosen)] = [update.cells]
     jumping = [plan.jumps.update] if plan.jumps and any(chain.memory[plan.jumps.count] for chain in chains) else []
@@ -69,8 +69,9 @@ def notes(posterior: Posterior, plan: Plan, chains: list[Chain]) -> list[str]:
         if failures := memory[plan.setting.failures]:
             (name,) = node_names(posterior.dag, memory[[plan.setting.failures + 1]].astype(np.int32))
             found.append(f"chain {number}: {failures:.0f} updates could not move, the last of them of {name}")
-        if plan.hamiltonian and memory[plan.choice]:
-            paths, divergences = memory[plan.hamiltonian.tuning[[hmc.PATHS, hmc.DIVERGENCES]]]
+        choice, path = plan.chosen(memory)
+        if path and choice != GIBBS:
+            paths, divergences = memory[path.tuning[[PATHS, DIVERGENCES]]]
             if divergences > PERSISTENT * paths + 10:
                 cover = "Gibbs sweeps cover those regions, but check" if plan.has_gibbs else "check"
                 found.append(

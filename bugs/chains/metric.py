@@ -7,6 +7,7 @@ import numpy as np
 from bugs.algebra.graph import Values
 
 DIRECTION_COST = 0.09  # nanoseconds for each coordinate of each direction, at every step
+SHARPENING = 1.6  # a node is tighter than its draws suggest, as the metric takes out what other nodes explain
 
 
 class Metric(NamedTuple):
@@ -19,18 +20,24 @@ class Metric(NamedTuple):
 
 def fit_observations(x: Values, mu: Values, tau: Values) -> tuple[Values, Values]:
     """For each node the h and h m that best explain x as normal((tau mu + h m) / (tau + h), precision tau + h)."""
-    spread = x.var(axis=0) + 1e-300
-    best, found = np.full(x.shape[1], -np.inf), np.stack([1 / spread, x.mean(axis=0) / spread])
-    pull = tau * (x - mu)
-    for factor in (0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.6, 1, 1.6, 3, 8, 30):
-        h = factor / spread
-        precision = tau + h
-        residual = pull + h * x  # (tau + h) (x - mean), but for h m
+    spread, pull = x.var(axis=0) + 1e-300, tau * (x - mu)
+
+    def explained(h: Values) -> tuple[Values, Values]:
+        precision, residual = tau + h, pull + h * x  # (tau + h) (x - mean), but for h m
         hm = (residual / precision).sum(axis=0) / (1 / precision).sum(axis=0)
-        score = (np.log(precision) - (residual - hm) ** 2 / precision).sum(axis=0)
-        found[:, score > best], best = np.stack([h, hm])[:, score > best], np.fmax(best, score)
-    moved = spread > 1e-290
-    return np.where(moved, found[0], 1.0), np.where(moved, found[1], x[0])
+        return hm, (np.log(precision) - (residual - hm) ** 2 / precision).sum(axis=0)
+
+    best, best_h = np.full(x.shape[1], -np.inf), 1 / spread
+    for factor in (0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.6, 1, 1.6, 3, 8, 30):
+        score = explained(factor / spread)[1]
+        best_h, best = np.where(score > best, factor / spread, best_h), np.fmax(best, score)
+    h, moved = SHARPENING * best_h, spread > 1e-290
+    return np.where(moved, h, 1.0), np.where(moved, explained(h)[0], x[0])
+
+
+def has_funnel(tau: Values, h: Values) -> bool:
+    """Do the nodes' parents decide much of their place, or vary their spread by much?"""
+    return not (np.median((tau / (tau + h)).mean(axis=0)) < 0.35 and np.log1p(tau / h).var(axis=0).sum() < 0.8)
 
 
 def fit_metric(points: Values, slopes: Values, most: int, gradient_cost: float) -> Metric:

@@ -16,6 +16,7 @@ from bugs.graph.posterior import Posterior
 from bugs.native import rows
 from bugs.native.rows import TIMES
 from bugs.planner.plan import Plan
+from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.tape import kernels
 from bugs.tape.lower import lower
 
@@ -43,11 +44,11 @@ class Sampling:
                 [kernels.every(self.clock, lowered.stages[0]) if thinned else lowered.stages[0], *records]
             )
             self.widths, cost = [len(root) for root in roots], lowered.costs[0]
-        self.tapes: dict[int, rows.Code] = {}
+        self.tapes: dict[tuple[int, Hamiltonian | None], rows.Code] = {}
         for chain in chains:
             chain.memory = layout.memory(chain.memory[:known])
-            if (choice := int(chain.memory[plan.choice])) not in self.tapes:
-                code, fixed = plan.iteration(choice, reads)
+            if (choice := plan.chosen(chain.memory)) not in self.tapes:
+                code, fixed = plan.iteration(*choice, reads)
                 self.tapes[choice] = rows.tape(kernels.repeat(TIMES, rows.joined([code, recording]), fixed + cost))
         self.per_round, self.done = 1, 0
 
@@ -80,7 +81,7 @@ class Sampling:
 
     def _run(self, index: int) -> None:
         chain = self.chains[index]
-        chain.run(self.tapes[int(chain.memory[self.plan.choice])])
+        chain.run(self.tapes[self.plan.chosen(chain.memory)])
 
     def _traces(self, iteration: int, count: int) -> dict[Monitor, np.ndarray]:
         shapes = {

@@ -10,5 +10,6 @@ RULES = {
     "marginal": "sum finite discrete nodes out of the Hamiltonian update",
     "collapse": "integrate conjugate random effects and unbounded counts out of the Hamiltonian update",
     "standardise": "partly non-centre hierarchical nodes in the Hamiltonian update",
+    "counts": "move large counts as real numbers in the Hamiltonian update",
     "trial": "try both plans during adaptation and keep the better; without it the Hamiltonian update is always used",
 }

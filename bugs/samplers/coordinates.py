@@ -8,7 +8,7 @@ give an exact sampler. This flattens funnels, and along a state-space chain it i
 A gamma or beta node is standardised on its log or logit scale, and a truncated one is then eased in at its bounds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isqrt
 
 import numpy as np
@@ -16,7 +16,17 @@ import numpy as np
 from bugs.algebra.builder import Builder, flat
 from bugs.algebra.expr import Expr, add_up, concatenate
 from bugs.algebra.graph import CONSTANT, Graph, Mask, Nodes, grouped
-from bugs.algebra.primitives import exp, expm1, ilogit, inverse_sqrt, log, maximum, minimum, softplus
+from bugs.algebra.primitives import (
+    exp,
+    expm1,
+    ilogit,
+    inverse_sqrt,
+    log,
+    maximum,
+    minimum,
+    require_nonnegative,
+    softplus,
+)
 from bugs.algebra.rewrite import rewrite
 from bugs.graph.posterior import Density, Posterior
 from bugs.library import matrices
@@ -33,14 +43,15 @@ Hint = tuple[Nodes, Nodes]  # location and precision
 
 @dataclass(frozen=True, eq=False)
 class Continuous:
-    """The cells to be moved: scalars, and (site, cell) arrays of simplexes and of matrices."""
+    """The cells to be moved: scalars, (site, cell) arrays of simplexes and of matrices, and counts taken as real."""
 
     scalars: Cells
     simplexes: list[Cells]
     matrices: list[Cells]
+    counts: Cells = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def cells(self) -> Cells:
-        cells = np.unique(flat([self.scalars, *self.simplexes, *self.matrices]))
+        cells = np.unique(flat([self.scalars, *self.simplexes, *self.matrices, self.counts]))
         return cells[cells >= 0]
 
 
@@ -55,10 +66,17 @@ class Coordinates:
     coordinates: Nodes
     standardised: Nodes  # (3, node) in `inverse`: x, mu and tau
     observations: Cells  # (2, node): h, and h m
+    counts: int  # how many of the coordinates, at the end, are counts
 
 
 def find_coordinates(
-    posterior: Posterior, density: Density, moving: Continuous, hidden: Cells, layout: Layout, standardise: bool
+    posterior: Posterior,
+    density: Density,
+    moving: Continuous,
+    hidden: Cells,
+    layout: Layout,
+    standardise: bool,
+    follow_bounds: bool,
 ) -> Coordinates:
     """`hidden` cells are summed out of `density`, so no change of variable may read them."""
     cells, ranges = moving.cells(), posterior.supports.ranges
@@ -70,7 +88,7 @@ def find_coordinates(
     scalars, (lower, upper, mu, tau) = moving.scalars, hints
     unusable = graph.descendants(graph.reading(hidden))
     low, high = ranges.lower[scalars], ranges.upper[scalars]
-    random_low, random_high = ((graph.op[end] != CONSTANT) & ~unusable[end] & standardise for end in (lower, upper))
+    random_low, random_high = ((graph.op[end] != CONSTANT) & ~unusable[end] & follow_bounds for end in (lower, upper))
     ends = LOWER * (np.isfinite(low) | random_low) + UPPER * (np.isfinite(high) | random_high)
     follows = graph.descendants(graph.mask(leaves))
     usable = ~unusable[mu] & ~unusable[tau] & ~random_low & ~random_high & standardise
@@ -91,6 +109,7 @@ def find_coordinates(
             change.simplex(leaf[ordered[(sites >= 0).sum(axis=1) == count, :count]])
     for sites in moving.matrices:
         change.matrix(leaf[sites])
+    change.count(leaf[moving.counts], ranges.lower[moving.counts], ranges.upper[moving.counts])
 
     forward = change.forward
     total = concatenate([Expr(total, forward)[None], *change.jacobian]).sum().array
@@ -104,7 +123,9 @@ def find_coordinates(
     observations = np.concatenate([np.zeros((2, 0), np.int32), *change.observations], axis=1)
     inverse, (coordinates, standardised) = change.backward.finish(flat(change.coordinates), standardised)
     position = change.first + np.arange(len(coordinates), dtype=np.int32)
-    return Coordinates(position, cells, graph, total, values, inverse, coordinates, standardised, observations)
+    return Coordinates(
+        position, cells, graph, total, values, inverse, coordinates, standardised, observations, len(moving.counts)
+    )
 
 
 def _with_hints(
@@ -203,6 +224,11 @@ class _Change:
         sd, pull, shift, combined = _standard_parts(self.forward, hint, observations)
         self.jacobian.append(-0.5 * log(combined))
         return pull + sd * (u + shift)
+
+    def count(self, x: Nodes, lower: np.ndarray, upper: np.ndarray) -> None:
+        """The density takes the bounds for granted, and nothing else here keeps a count within them."""
+        n = self._new(self._old(x))
+        self._set(x, n, require_nonnegative(n - lower) + require_nonnegative(upper - n))
 
     def simplex(self, x: Nodes) -> None:
         logs = concatenate([self._new(_log(self._old(x[:, :-1])) - _log(self._old(x[:, -1:]))), np.zeros(1)])

@@ -54,6 +54,7 @@ KEPT_WELL, TOO_COARSE, OUTSIDE = range(3)
 TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer steps
 REFINEMENT, MAX_REFINEMENTS = 3, 4
 MAX_REFINED_STEPS = 1500
+FINEST_WITH_COUNTS = 0.1  # finer steps cannot mend what rounding does to the energy
 LONGEST_PATH = 2e8  # nanoseconds, so that Ctrl-C is seen in time
 MAX_RANK = 160
 MAX_METRIC_CELLS = 2_000_000
@@ -72,6 +73,7 @@ class Hamiltonian:
     observations: Cells
     seen: Cells
     watched: Cells  # the state that it reads or writes
+    counts: int
     gradient_cost: float
     enter: Code  # fills `position` and `standardised` from the state
     differentiate: Code  # then fills `slopes`
@@ -101,7 +103,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     rank = min(size + 1, MAX_RANK, MAX_METRIC_CELLS // padded + 2) // 2 * 2
     start = np.zeros(TUNING_SIZE)
     start[[STEP, LENGTH, MAX_STEPS, FREQUENCY, STEP_COST]] = 0.1, 1.0, 20, 1.0, lowered.costs[1] + 10
-    start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 2 * size + 70
+    start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 2 * size + 5 * coordinates.counts + 70
     tuning, scales = layout.keep(start), layout.keep(np.arange(padded) < size)
     variances, directions = layout.keep(np.ones((rank, 2))), layout.keep(np.zeros((rank, padded)))
     warps = layout.keep(np.zeros((min(size, MAX_WARPS), WARP_SIZE)))
@@ -110,6 +112,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         _path,
         PATH,
         size=size,
+        counts=coordinates.counts,
         padded=padded,
         watch_count=len(seen),
         learning_rate=setting.learning_rate,
@@ -141,6 +144,7 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         observations=coordinates.observations,
         seen=seen,
         watched=watched,
+        counts=coordinates.counts,
         gradient_cost=lowered.costs[1],
         enter=enter,
         differentiate=rows.tape(*lowered.stages[:2]),
@@ -169,9 +173,9 @@ def _path(memory: Floats, row: Ints) -> None:
 
     outcome, error = _try(memory, row, present, count, step)
     if memory[row[PATH.learning_rate]]:
-        _tune_step(tuning, math.exp(-abs(error)))
+        _tune_step(tuning, math.exp(-abs(error)), FINEST_WITH_COUNTS if row[PATH.counts] else 1e-9)
     finer = 1
-    most = min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
+    most = 0 if row[PATH.counts] else min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
     while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < most:
         finer *= REFINEMENT
         outcome, error = _try(memory, row, present, count * finer, step / finer)
@@ -189,7 +193,7 @@ def _path(memory: Floats, row: Ints) -> None:
         leapfrog.copy_point(row, present, moving)
         _note_changes(memory, row)
     tuning[PATHS] += 1.0
-    tuning[DIVERGENCES] += outcome == TOO_COARSE
+    tuning[DIVERGENCES] += outcome == TOO_COARSE and not row[PATH.counts]
 
 
 @subroutine
@@ -207,11 +211,11 @@ def _try(memory: Floats, row: Ints, origin: Floats, count: int, step: float) -> 
 
 
 @inline
-def _tune_step(tuning: Floats, chance: float) -> None:
+def _tune_step(tuning: Floats, chance: float, finest: float) -> None:
     tuning[TUNED] += 1.0
     excess = 2.0 * chance / (1.0 + chance) - tuning[ACCEPTANCE]
     step = tuning[STEP] * math.exp(excess * 6.0 / (tuning[TUNED] + 4.0) ** 0.85)
-    tuning[STEP] = min(max(step, 1e-9), WIDEST_TURN / tuning[FREQUENCY])
+    tuning[STEP] = min(max(step, finest), WIDEST_TURN / tuning[FREQUENCY])
 
 
 @subroutine

@@ -4,12 +4,18 @@ A step is kick, drift, kick, as in the leapfrog scheme, but of sizes tan(a / 2),
 shears are exactly a turn by the angle a, so a normal posterior that the metric fits is followed without any error,
 however many dimensions it has. Any sizes keep volume and are reversible.
 
+A count n is the nearest whole number to a real n + d. Given the state, d has density 1 + c d on (-1/2, 1/2), where c is
+the gradient in n, so that the joint density is nearly as smooth as the formula that guides the steps. A path's two
+ends feel the force at the whole numbers, and have the exact joint density.
+
 The inverse metric is D (I + U' (L - 1) U) D: a scale for each coordinate, and a few directions U with variances L.
 Only the velocity is tracked, since each kick tells how much kinetic energy it adds.
 """
 
 import math
 from math import inf
+
+import numpy as np
 
 from bugs.native import random, vectors
 from bugs.native.jit import inline, subroutine
@@ -20,8 +26,8 @@ from bugs.samplers.warps import COORDINATE, MAX_WARPS, MIDDLE_SLOPE, WARP_SIZE, 
 
 # `present` is a point; `seen` has the `watched` cells as they were when it was computed.
 PATH = fields(
-    "size padded watch_count learning_rate tuning scales variances directions warps present seen position scratch",
-    "log_density watched slopes prepare enter differentiate finish leave",
+    "size counts padded watch_count learning_rate tuning scales variances directions warps present seen position",
+    "scratch log_density watched slopes prepare enter differentiate finish leave",
 )
 STEP, LENGTH, MAX_STEPS, RANK, WARPS, FREQUENCY, ACCEPTANCE, STEP_COST, PATH_COST, FALLING = range(10)  # of `tuning`
 TUNED, PATHS, DIVERGENCES, TUNING_SIZE = range(10, 14)  # and its counts
@@ -33,6 +39,7 @@ MOVING, SAVED, POINTS = range(3)  # the scratch has these points, then:
 STRETCHES, BENDS, ALONG = 0, MAX_WARPS, 2 * MAX_WARPS  # W' and W'' / W' of each warp, and a number for each direction
 
 WIDEST_TURN = 2.1  # radians in one step
+STEEPEST_TILT = 1.6
 
 
 def point_size(padded: int) -> int:
@@ -68,8 +75,17 @@ def enter(memory: Floats, row: Ints) -> None:
     for k in range(int(memory[row[PATH.tuning] + WARPS])):
         own = at(memory, row[PATH.warps] + k * WARP_SIZE)
         place[int(own[COORDINATE])] = unwarp(own, place[int(own[COORDINATE])])
-    _feel_force(memory, row)
+    _feel_force(memory, row, True)
+    for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
+        part = random.uniform(memory) - 0.5
+        place[k] += part if 2.0 * random.uniform(memory) < 1.0 + _tilt(memory, row, k) * part else -part
     _weigh(memory, row)
+
+
+@inline
+def _tilt(memory: Floats, row: Ints, k: int) -> float:
+    slope = memory[field(row, PATH.slopes)[k]] if memory[row[PATH.scales] + k] else 0.0
+    return min(slope, STEEPEST_TILT) if slope > -STEEPEST_TILT else -STEEPEST_TILT
 
 
 @inline
@@ -97,7 +113,7 @@ def follow(memory: Floats, row: Ints, origin: Floats, count: int, step: float) -
         for k in range(0, row[PATH.padded], WIDTH):
             stride = times(splat(drift), load(at(scales, k)))
             store(at(place, k), add_product(load(at(before, k)), stride, load(at(velocity, k))))
-        _feel_force(memory, row)
+        _feel_force(memory, row, done == count)
         _kick(row, own, own, 2.0 * half_kick if done < count else half_kick)
         memory[WORK] += tuning[STEP_COST]
         if not abs(own[KINETIC]) < inf:
@@ -118,7 +134,7 @@ def _kick(row: Ints, own: Floats, origin: Floats, size: float) -> None:
 
 
 @subroutine
-def _feel_force(memory: Floats, row: Ints) -> None:
+def _feel_force(memory: Floats, row: Ints, rounded: bool) -> None:
     """The force and acceleration at the moving point's place."""
     own, spare = point(memory, row, MOVING), point(memory, row, POINTS)
     place, force = _vector(row, own, PLACE), _vector(row, own, FORCE)
@@ -128,10 +144,13 @@ def _feel_force(memory: Floats, row: Ints) -> None:
     for k in range(count):
         which = int(warps[k * WARP_SIZE + COORDINATE])
         position[which], spare[STRETCHES + k], spare[BENDS + k] = warp(at(warps, k * WARP_SIZE), place[which])
+    for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
+        position[k] = np.rint(place[k]) if rounded or not scales[k] else place[k]
     run(memory, field(row, PATH.differentiate))
     slopes = field(row, PATH.slopes)
     for k in range(0, row[PATH.padded], WIDTH):
-        store(at(force, k), times(load(at(scales, k)), vectors.gather(memory, at(slopes, k))))
+        scale = load(at(scales, k))  # 0 for a count that is held still, whose slope may be infinite
+        store(at(force, k), vectors.unless_zero(scale, times(scale, vectors.gather(memory, at(slopes, k))), scale))
     for k in range(count):
         which = int(warps[k * WARP_SIZE + COORDINATE])
         force[which] = force[which] * spare[STRETCHES + k] + scales[which] * spare[BENDS + k]
@@ -145,7 +164,10 @@ def _weigh(memory: Floats, row: Ints) -> None:
     count, spare, jacobian = int(memory[row[PATH.tuning] + WARPS]), point(memory, row, POINTS), 1.0
     for k in range(count):
         jacobian *= spare[STRETCHES + k] / memory[row[PATH.warps] + k * WARP_SIZE + MIDDLE_SLOPE]
-    point(memory, row, MOVING)[LOG_DENSITY] = memory[row[PATH.log_density]] + (math.log(jacobian) if count else 0.0)
+    own, position = point(memory, row, MOVING), at(memory, row[PATH.position])
+    for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
+        jacobian *= 1.0 + _tilt(memory, row, k) * (_vector(row, own, PLACE)[k] - position[k])
+    own[LOG_DENSITY] = memory[row[PATH.log_density]] + (math.log(jacobian) if jacobian != 1.0 else 0.0)
 
 
 @inline
