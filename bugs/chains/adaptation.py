@@ -25,7 +25,7 @@ MOST_ITERATIONS = 4000
 WINDOWS = (0.05, 0.1, 0.2, 0.3)
 TRIAL_WORK, MAX_TRIAL_CELLS = 6e6, 100_000
 SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never left to run alone
-UNNOTICED = 2e4  # work in an iteration that is lost in the start-up time of a typical run
+UNNOTICED = 1.2e4  # work in an iteration that is lost in the start-up time of a typical run
 RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
 COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
@@ -133,7 +133,7 @@ class _Tuner:
         def length(cost: float) -> int:
             return ceil(max(0.1 * count, min(TRIAL_WORK / max(cost, 1), MAX_TRIAL_CELLS / len(tracked))))
 
-        run = self.window(fitter.path, length(self.path_cost), 0.1, tracked, length(self.path_cost), afresh=False)
+        run = self.window(fitter.path, length(self.path_cost), 0.1, tracked, length(self.path_cost), final=True)
         switched = (np.diff(run[:, len(watched) :], axis=0) != 0).mean(axis=0)
         choice, path_share = HAMILTONIAN, 0.4
         if plan.has_gibbs and (plan.relaxation or (switched < 0.1).any()):
@@ -179,17 +179,20 @@ class _Tuner:
         plan.jumps.fit(memory, modes)
 
     def window(
-        self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, afresh: bool = True
+        self, path: Hamiltonian, count: int, share: float, cells: Cells, keep: int, final: bool = False
     ) -> Values:
         tuning, plan = self.memory[path.tuning[0] :], self.plan
-        tuning[leapfrog.TUNED] *= not afresh
+        tuning[leapfrog.TUNED] *= final
         step_cost = tuning[leapfrog.STEP_COST]
         affordable = self.affordable() / step_cost if self.sweep_cost else 60
-        tuning[leapfrog.MAX_STEPS] = most = max(10, min(affordable, 200, LONGEST_PATH / step_cost))
+        affordable = max(affordable, 3) if final else max(2 * affordable, 15)  # fitting needs draws that are far apart
+        tuning[leapfrog.MAX_STEPS] = most = min(affordable, 200, max(LONGEST_PATH / step_cost, 3))
         stepping = np.clip(tuning[leapfrog.LENGTH] / tuning[leapfrog.STEP], 1, most) * step_cost
         fixed = tuning[leapfrog.PATH_COST] + RECORDING + sum(update.cost for update in plan.others if not path.counts)
-        # Where steps are cheap, waste fewer paths. With counts, rounding wastes some whatever the step.
-        tuning[leapfrog.ACCEPTANCE] = 0.6 if path.counts else 0.84 + 0.13 * fixed / (fixed + stepping)
+        # Waste fewer paths where steps are cheap, or where there are few coordinates, as failures then gather in the
+        # tails. With counts, rounding wastes some whatever the step.
+        waste = (0.03 + 0.15 * stepping / (fixed + stepping)) * (len(path.position) + 1) / (len(path.position) + 11)
+        tuning[leapfrog.ACCEPTANCE] = 0.6 if path.counts else 1 - waste
         covering = SHARE_WITH_COUNTS if path.counts else COVERING_SHARE
         period = ceil(self.sweep_cost / (covering * (stepping + fixed))) or 1
         self.memory[plan.clock : plan.clock + 2] = period - 1, period
@@ -199,8 +202,7 @@ class _Tuner:
     def affordable(self) -> float:
         """Users keep their iteration counts, so a path may not cost more than an iteration of JAGS.
 
-        That is over ten times a sweep's exact draws, but only three times its slices where JAGS uses Metropolis.
+        That is at least several sweeps, but fewer where they slice, and a few nanoseconds for each node of the model.
         """
         exact = self.plan.sweep()[1]
-        sliced = max(self.sweep_cost - exact, 0)
-        return 10 * exact + min(10 * sliced, 3 * sliced + UNNOTICED)
+        return max(5 * exact + 2 * max(self.sweep_cost - exact, 0), 12 * self.plan.nodes) + UNNOTICED

@@ -37,7 +37,7 @@ class Fitter:
         moving = self._movable(slopes)
         points, slopes = points[:, moving], slopes[:, moving]
         usable = (abs(points) + abs(slopes) < 1e100).all(axis=1)  # their squares must not overflow
-        memory[path.seen] = np.nan
+        memory[path.seen], tuning[leapfrog.LEGS_LEFT] = np.nan, 0
         if not usable.any():
             return
         points, slopes, continuous = points[usable], slopes[usable], len(path.position) - path.counts

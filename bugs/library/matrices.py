@@ -180,7 +180,7 @@ def _(adjoint: Expr, value: Expr, args: Expr) -> Expr:
     return flatten(0.5 * (result + transpose(result)))
 
 
-@array(scratch=lambda n: n + WIDTH, cost=8, cubic_cost=0.12)
+@array(scratch=lambda n: n + WIDTH, cost=8, cubic_cost=0.08)
 def definite_inverse(memory: Floats, args: Ints, n: int, out: Floats) -> None:
     k, rows = side(n), at(out, n + WIDTH)
     factor(memory, args, k, out)

@@ -47,6 +47,7 @@ class Plan:
     switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
     jumps: Jumps | None  # between those modes
     variables: list[Cells]
+    nodes: int  # in the model as it was written
     choice: int  # the cell that holds a chain's choice; the next has the number of its path
     clock: int  # and the two cells that time whichever update does not run every iteration
     trial: bool
@@ -146,6 +147,7 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         switches=marginal.switches,
         jumps=jumps(paths[0], setting) if paths and len(marginal.switches) and not marginal.relaxation else None,
         variables=[nodes.cells for nodes in posterior.latents()],
+        nodes=posterior.dag.graph.size + sum(nodes.count for nodes in posterior.factors),
         choice=choice,
         clock=clock,
         trial="trial" not in without,

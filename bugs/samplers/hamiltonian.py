@@ -4,6 +4,9 @@ The final Metropolis test makes it exact for any density, however poor the gradi
 posterior, so a path has a tuned mean length (a quarter period of the widest direction) and needs no U-turn search.
 A path that loses track of its energy is repeated with finer steps, which gets it through narrow regions. That
 stays reversible if the coarser paths fail from the far end too, as in delayed rejection (Modi et al. 2024).
+
+A path that would cost more than an iteration should is taken in legs, one an iteration. Each leg has its own test,
+and the velocity carries over, reversed if the leg was rejected (Horowitz 1991).
 """
 
 import math
@@ -29,6 +32,9 @@ from bugs.samplers.leapfrog import (
     FALLING,
     FREQUENCY,
     KINETIC,
+    LEG_STEP,
+    LEG_STEPS,
+    LEGS_LEFT,
     LENGTH,
     LOG_DENSITY,
     MAX_STEPS,
@@ -54,6 +60,7 @@ KEPT_WELL, TOO_COARSE, OUTSIDE = range(3)
 TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer steps
 REFINEMENT, MAX_REFINEMENTS = 3, 4
 MAX_REFINED_STEPS = 1500
+MOST_LEGS = 6
 FINEST_WITH_COUNTS = 0.1  # finer steps cannot mend what rounding does to the energy
 LONGEST_PATH = 2e8  # nanoseconds, so that Ctrl-C is seen in time
 MAX_RANK = 160
@@ -163,13 +170,15 @@ def _path(memory: Floats, row: Ints) -> None:
     moving = leapfrog.point(memory, row, MOVING)
     run(memory, field(row, PATH.prepare))
     if _note_changes(memory, row):
+        leapfrog.copy_point(row, moving, present)
         leapfrog.enter(memory, row)
         leapfrog.copy_point(row, present, moving)
         memory[WORK] += 2.0 * tuning[STEP_COST]
-    leapfrog.launch(memory, row, present)
-    length = min(tuning[LENGTH], tuning[MAX_STEPS] * tuning[STEP]) * (0.75 + 0.5 * random.uniform(memory))
-    count = int(length / tuning[STEP]) + 1
-    step = length / count
+    if not tuning[LEGS_LEFT]:
+        leapfrog.launch(memory, row, present)
+        _plan_legs(memory, tuning)
+    count, step = int(tuning[LEG_STEPS]), tuning[LEG_STEP]
+    tuning[LEGS_LEFT] -= 1.0
 
     outcome, error = _try(memory, row, present, count, step)
     if memory[row[PATH.learning_rate]]:
@@ -192,8 +201,19 @@ def _path(memory: Floats, row: Ints) -> None:
         run(memory, field(row, PATH.leave))
         leapfrog.copy_point(row, present, moving)
         _note_changes(memory, row)
+    elif tuning[LEGS_LEFT]:
+        leapfrog.reverse(row, present)
     tuning[PATHS] += 1.0
     tuning[DIVERGENCES] += outcome == TOO_COARSE and not row[PATH.counts]
+
+
+@inline
+def _plan_legs(memory: Floats, tuning: Floats) -> None:
+    length = min(tuning[LENGTH], MOST_LEGS * tuning[MAX_STEPS] * tuning[STEP]) * (0.75 + 0.5 * random.uniform(memory))
+    steps = np.floor(length / tuning[STEP]) + 1.0
+    tuning[LEGS_LEFT] = max(np.rint(steps / tuning[MAX_STEPS] + 0.3), 1.0)
+    tuning[LEG_STEPS] = np.ceil(steps / tuning[LEGS_LEFT])
+    tuning[LEG_STEP] = length / (tuning[LEGS_LEFT] * tuning[LEG_STEPS])
 
 
 @subroutine

@@ -30,7 +30,8 @@ PATH = fields(
     "scratch log_density watched slopes prepare enter differentiate finish leave",
 )
 STEP, LENGTH, MAX_STEPS, RANK, WARPS, FREQUENCY, ACCEPTANCE, STEP_COST, PATH_COST, FALLING = range(10)  # of `tuning`
-TUNED, PATHS, DIVERGENCES, TUNING_SIZE = range(10, 14)  # and its counts
+TUNED, PATHS, DIVERGENCES = range(10, 13)  # its counts
+LEGS_LEFT, LEG_STEPS, LEG_STEP, TUNING_SIZE = range(13, 17)  # and the path under way
 
 # A point is a line of numbers, then four vectors. A place is a position before its warps.
 KINETIC, LOG_DENSITY = range(2)
@@ -68,7 +69,7 @@ def copy_point(row: Ints, target: Floats, source: Floats) -> None:
 
 @inline
 def enter(memory: Floats, row: Ints) -> None:
-    """Make the moving point that of the chain's state."""
+    """Make the moving point that of the chain's state. It keeps its velocity."""
     run(memory, field(row, PATH.enter))
     place = _vector(row, point(memory, row, MOVING), PLACE)
     vectors.copy(place, at(memory, row[PATH.position]), row[PATH.padded])
@@ -97,6 +98,13 @@ def launch(memory: Floats, row: Ints, own: Floats) -> None:
         velocity[k] = 0.0
     own[KINETIC] = 0.5 * vectors.dot(velocity, velocity, row[PATH.padded])
     _bend(memory, row, velocity, velocity, 1)
+
+
+@inline
+def reverse(row: Ints, own: Floats) -> None:
+    velocity = _vector(row, own, VELOCITY)
+    for k in range(0, row[PATH.padded], WIDTH):
+        store(at(velocity, k), times(splat(-1.0), load(at(velocity, k))))
 
 
 @subroutine

@@ -29,6 +29,7 @@ from bugs.tape.polynomials import Terms, fused, polynomials, terms_of, write_ent
 from bugs.tape.schedule import Schedule, one_by_one, schedule
 
 ROW_COST = 4.0  # nanoseconds, as are all costs
+WORD_COST, WAITING = 0.28, 5.0  # fitted to timed gradients: a word of a row, and a group's latency over a lane's cost
 GATHER = -1  # its place at the end of the table of kernels
 CONTIGUOUS, REPEATED, GATHERED, CONSTANTS = range(4)  # how a column of operands lies in memory
 
@@ -78,7 +79,9 @@ def lower(graph: Graph, roots: Sequence[Nodes], layout: Layout, *later: Mask, sc
 
     code = output.code[: output.used[WORDS]].copy()
     ends = np.searchsorted(stage[leaders], np.arange(len(later) + 2))
-    costs = np.bincount(stage, _node_costs(graph), len(later) + 1) + ROW_COST * np.diff(ends)
+    waits = ops.table(lambda op: 2 + WAITING * op.cost * op.simd, float)[graph.op[leaders]]
+    costs = np.bincount(stage, _node_costs(graph), len(later) + 1) + WORD_COST * np.diff(begins[ends])
+    costs += np.bincount(stage[leaders], waits, len(later) + 1)
     rows = np.full(graph.size * scalar, -1, np.int32)
     if scalar:
         rows[groups.nodes] = begins[:-1]
@@ -87,8 +90,8 @@ def lower(graph: Graph, roots: Sequence[Nodes], layout: Layout, *later: Mask, sc
 
 def _node_costs(graph: Graph) -> Values:
     elementwise = ops.table(lambda op: op.form == ELEMENTWISE, bool)[graph.op]
-    each = ops.table(lambda op: 0.15 if op.code == LINEAR else op.cost, float)[graph.op]
-    costs = (each * np.where(elementwise, 1, np.diff(graph.start)) + 0.1) * (graph.op >= LINEAR)
+    each = ops.table(lambda op: 0.04 if op.code == LINEAR else 0.7 * op.cost, float)[graph.op]
+    costs = (each * np.where(elementwise, 1, np.diff(graph.start))) * (graph.op >= LINEAR)
     cubic = ops.table(lambda op: op.cubic_cost, float)
     factoring = where((cubic > 0)[graph.op])
     costs[factoring] += cubic[graph.op[factoring]] * graph.arity(factoring) ** 1.5
