@@ -194,7 +194,7 @@ class _Tuner:
         waste = (0.03 + 0.15 * stepping / (fixed + stepping)) * (len(path.position) + 1) / (len(path.position) + 11)
         tuning[leapfrog.ACCEPTANCE] = 0.6 if path.counts else 1 - waste
         covering = SHARE_WITH_COUNTS if path.counts else COVERING_SHARE
-        period = ceil(self.sweep_cost / (covering * (stepping + fixed))) or 1
+        period = ceil((self.sweep_cost + step_cost + tuning[leapfrog.PATH_COST]) / (covering * (stepping + fixed)))
         self.memory[plan.clock : plan.clock + 2] = period - 1, period
         snapshots, self.path_cost = self.run(plan.iteration(HAMILTONIAN, path, cells), count, share, cells, keep)
         return snapshots

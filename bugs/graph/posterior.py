@@ -15,6 +15,7 @@ from bugs.graph.dag import Dag
 from bugs.graph.indices import check_indices
 from bugs.graph.lanes import are_nodes
 from bugs.graph.spikes import check_counts, has_infinite_slope
+from bugs.graph.squares import with_fewer_squares
 from bugs.graph.stochastics import Stochastics
 from bugs.graph.supports import find_supports
 from bugs.library.special import loggam, sampled_loggam
@@ -84,6 +85,8 @@ def find_posterior(dag: Dag, without: Collection[str]) -> Posterior:
     parts = [term for _, term in _log_factors(factors, integrated, builder)]
     total = concatenate([Expr([0.0]), *parts, *extra]).sum().nodes(builder)
     graph, (total,) = rewrite(*builder.finish(total, keep=False), supports)
+    if "squares" not in without:
+        graph, total = with_fewer_squares(graph, total)
     graph.op[graph.op == loggam.code] = sampled_loggam.code
     possible = bool(graph.op[total] != CONSTANT or np.isfinite(graph.value[total]))
     density = as_density(graph, total)

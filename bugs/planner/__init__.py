@@ -3,6 +3,7 @@
 RULES = {
     "forward": "draw nodes with no observed descendant from their priors, and only when they are asked for",
     "censoring": "integrate out censored values that have no children",
+    "squares": "replace the squared residuals of normal observations by fewer with the same sum",
     "conjugate": "draw exactly from normal, gamma, beta, Dirichlet and Wishart full conditionals",
     "enumeration": "draw finite discrete nodes exactly, and jointly where they form chains or small groups",
     "lockstep": "move conditionally independent nodes together",

@@ -61,6 +61,7 @@ TOLERANCE = 2.5  # a path whose energy error is larger is tried again with finer
 REFINEMENT, MAX_REFINEMENTS = 3, 4
 MAX_REFINED_STEPS = 1500
 MOST_LEGS = 6
+MENDED = 0.25  # the chance that step tuning credits a failed path with, since finer steps will mend it
 FINEST_WITH_COUNTS = 0.1  # finer steps cannot mend what rounding does to the energy
 LONGEST_PATH = 2e8  # nanoseconds, so that Ctrl-C is seen in time
 MAX_RANK = 160
@@ -182,7 +183,11 @@ def _path(memory: Floats, row: Ints) -> None:
 
     outcome, error = _try(memory, row, present, count, step)
     if memory[row[PATH.learning_rate]]:
-        _tune_step(tuning, math.exp(-abs(error)), FINEST_WITH_COUNTS if row[PATH.counts] else 1e-9)
+        _tune_step(
+            tuning,
+            max(math.exp(-abs(error)), 0.0 if row[PATH.counts] or tuning[FALLING] else MENDED),
+            FINEST_WITH_COUNTS if row[PATH.counts] else 1e-9,
+        )
     finer = 1
     most = 0 if row[PATH.counts] else min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
     while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < most:

@@ -68,7 +68,9 @@ SWEEP = {
         thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(step(1 - 2 * x[i]))"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dlogis(m, 1)", "y[i] ~ dbin(x[i] > c[i], 2)"),
-        thrice("k[1] ~ dnorm(0, 1)  d ~ dexp(1)  k[2] <- k[1] + d", "x[i] ~ dnorm(c[i], 1)", "y[i] ~ dinterval(x[i], k)"),
+        thrice(
+            "k[1] ~ dnorm(0, 1)  d ~ dexp(1)  k[2] <- k[1] + d", "x[i] ~ dnorm(c[i], 1)", "y[i] ~ dinterval(x[i], k)"
+        ),
     ],
     "substitution": [thrice("m ~ dgamma(3, 1)", "z[i] ~ dbin(0.3, 4)", "x[i] ~ dpois(m)", "y[i] ~ dsum(z[i], x[i])")],
     "forward draw": ["m ~ dnorm(0, 1)  y ~ dnorm(m, 1)  x ~ dt(m + y, 2, 4) T(m,)"],
