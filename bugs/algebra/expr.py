@@ -127,6 +127,12 @@ class Expr:
     def __ge__(self, other: "Operand") -> "Expr":  # type: ignore[misc]
         return primitives.at_most(other, self)
 
+    def __eq__(self, other: "Operand") -> "Expr":  # type: ignore[override]
+        return primitives.equal(self, other)
+
+    def __ne__(self, other: "Operand") -> "Expr":  # type: ignore[override]
+        return 1 - primitives.equal(self, other)
+
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on its arguments; use ifelse(test, yes, no)")
 
@@ -196,7 +202,8 @@ def apply(op: Op, operands: Sequence[Operand]) -> Expr:
     arguments = stack(operands) if op.form == ELEMENTWISE else as_expr(operands[0])
     builder, count = arguments.builder, arguments.shape[-1]
     if not builder:
-        assert not op.random, "a random operation needs nodes, one for each lane"
+        if op.random:
+            raise TypeError(f"{op.name} needs an argument with a node for each lane; write 0.0 * parameter for 0")
         return Expr(_evaluate(op, arguments.array))
     if op.form != ARRAY:
         return Expr(builder.add(op.code, arguments.array), builder)

@@ -205,4 +205,4 @@ class _Tuner:
         That is at least several sweeps, but fewer where they slice, and a few nanoseconds for each node of the model.
         """
         exact = self.plan.sweep()[1]
-        return max(5 * exact + 2 * max(self.sweep_cost - exact, 0), 12 * self.plan.nodes) + UNNOTICED
+        return max(5 * exact + 1.3 * max(self.sweep_cost - exact, 0), 12 * self.plan.nodes) + UNNOTICED

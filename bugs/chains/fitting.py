@@ -34,7 +34,7 @@ class Fitter:
         points, slopes = self._gradients(snapshots)
         if len(snapshots) < FEWEST_SNAPSHOTS:
             points, slopes = self._probe(points[-1])
-        moving = self._movable(slopes)
+        moving = self._movable(points, slopes)
         points, slopes = points[:, moving], slopes[:, moving]
         usable = (abs(points) + abs(slopes) < 1e100).all(axis=1)  # their squares must not overflow
         memory[path.seen], tuning[leapfrog.LEGS_LEFT] = np.nan, 0
@@ -49,7 +49,8 @@ class Fitter:
 
         size = len(path.position)
         most = len(path.variances) if min(len(points), len(snapshots)) >= FEWEST_SNAPSHOTS else 0
-        fitted = metric.fit_metric(points, slopes, most, path.gradient_cost + 0.6 * size)
+        plain_cost = path.gradient_cost + 30 + 0.6 * size
+        fitted = metric.fit_metric(points, slopes, most, plain_cost)
         rank = len(fitted.variances)
         memory[path.scales], memory[path.directions], memory[path.variances] = 0, 0, 1
         memory[path.scales[moving]], memory[path.directions[:rank, moving]] = fitted.scales, fitted.directions
@@ -58,13 +59,11 @@ class Fitter:
         # A quarter period of the widest direction, and more where it stands out, since it is then the slowest node.
         tuning[leapfrog.LENGTH] = pi / 2 * min(fitted.widest**1.6, 1.2 * fitted.widest, 20)
         tuning[leapfrog.STEP] = min(max(tuning[leapfrog.STEP], 0.4 * size**-0.25), 1 / fitted.frequency)
-        tuning[leapfrog.STEP_COST] = (
-            path.gradient_cost + 30 + (0.6 + rank * metric.DIRECTION_COST) * size + 6 * (rank + len(shapes))
-        )
+        tuning[leapfrog.STEP_COST] = plain_cost + metric.bending_cost(rank, size) + 6 * len(shapes)
 
     def share_of_counts(self, snapshots: Values) -> float:
         """That paths can move."""
-        return float(self._movable(self._gradients(snapshots)[1])[-self.path.counts :].mean())
+        return float(self._movable(*self._gradients(snapshots))[-self.path.counts :].mean())
 
     def replay(self, snapshots: Values, tapes: list[rows.Code], *wanted: Cells) -> list[Values]:
         """What some tapes compute at each of the snapshots."""
@@ -83,13 +82,14 @@ class Fitter:
         path = self.path
         return self.replay(snapshots, [path.enter, path.differentiate], path.position, path.slopes)
 
-    def _movable(self, slopes: Values) -> np.ndarray:
+    def _movable(self, points: Values, slopes: Values) -> np.ndarray:
         """Rounding spoils a path's energy where counts are tightly held, so those are left to the sweeps."""
         moving, first = np.ones(slopes.shape[1], bool), slopes.shape[1] - self.path.counts
         curvatures = np.nan_to_num((slopes[:, first:] ** 2).mean(axis=0), nan=np.inf)
+        curvatures = np.maximum(curvatures, 1 / (points[:, first:].var(axis=0) + 1e-9))
         order = np.argsort(curvatures, kind="stable")
         tight = (curvatures[order] > STIFFEST_COUNT) | (np.cumsum(curvatures[order] ** 2) > ROUNDING_BUDGET)
-        moving[first + order[tight | (np.ptp(slopes[:, first:], axis=0)[order] == 0)]] = False
+        moving[first + order[tight]] = False
         return moving
 
     def _probe(self, point: Values) -> tuple[Values, Values]:

@@ -1,12 +1,11 @@
 """Fitting the Hamiltonian update's coordinates and metric to the draws so far. Arrays are (draw, coordinate)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bugs.algebra.graph import Values
 
-DIRECTION_COST = 0.09  # nanoseconds for each coordinate of each direction, at every step
 SHARPENING = 1.6  # a node is tighter than its draws suggest, as the metric takes out what other nodes explain
 
 
@@ -40,6 +39,11 @@ def has_funnel(tau: Values, h: Values) -> bool:
     return not (np.median((tau / (tau + h)).mean(axis=0)) < 0.35 and np.log1p(tau / h).var(axis=0).sum() < 0.8)
 
 
+def bending_cost(rank: Any, size: int) -> Any:
+    """Nanoseconds at every step. Directions cost more once they outgrow the nearest cache."""
+    return rank * (4 + size * np.where(rank * size > 5000, 0.13, 0.07))
+
+
 def fit_metric(points: Values, slopes: Values, most: int, gradient_cost: float) -> Metric:
     """The metric that brings the draws nearest to a standard normal in Fisher divergence (Seyboldt et al.).
 
@@ -59,7 +63,7 @@ def fit_metric(points: Values, slopes: Values, most: int, gradient_cost: float) 
     remaining = np.append(variances, 1.0)[::-1]
     widest, narrowest = np.maximum.accumulate(remaining)[::-1], np.minimum.accumulate(remaining)[::-1]
     steps = np.sqrt(np.maximum(widest, noise) / np.minimum(narrowest, 1 / noise))
-    rank = int((steps * (gradient_cost + np.arange(len(steps)) * (6 + DIRECTION_COST * size)))[: most + 1].argmin())
+    rank = int((steps * (gradient_cost + bending_cost(np.arange(len(steps)), size)))[: most + 1].argmin())
 
     modelled = 1 + (variances[:rank] - 1) @ directions[:rank] ** 2
     along = (x @ directions[:rank].T) ** 2 / variances[:rank]

@@ -5,13 +5,14 @@ becomes finite and as few others as possible break. A cell that was just changed
 what an observation implies travels up a chain of latent states.
 """
 
+import math
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs.algebra.builder import TooLarge, flat
-from bugs.algebra.graph import Mask, Nodes, Values, offsets
+from bugs.algebra.graph import SQUARE, Mask, Nodes, Values, offsets
 from bugs.algebra.ranges import Ranges
 from bugs.graph.posterior import Posterior
 from bugs.native import random, rows
@@ -32,6 +33,7 @@ class Search(NamedTuple):
     term_start: Nodes
     terms: Nodes
     term_cells: Nodes
+    argument_cells: Nodes  # by term: the one argument, which is seldom allowed to be negative; or else -1
     site_start: Nodes  # by term: its sites, those with the fewest descendants first
     sites: Nodes
 
@@ -52,8 +54,11 @@ class Repairer:
         site = np.repeat(np.arange(len(cells), dtype=np.int32), np.diff(near.term_start))
         order = np.lexsort((np.diff(near.row_start)[site], near.terms))
         site_start = offsets(np.bincount(near.terms, minlength=len(near.term_cells)))
-        lists = near.row_start, near.rows, near.term_start, near.terms, near.term_cells, site_start, site[order]
-        self._search = Search(rows.tape(near.code), cells, *lists)
+        graph, terms = posterior.density.graph, posterior.density.terms
+        arguments, unary = np.full(len(terms), -1, np.int32), (graph.arity(terms) == 1) & (graph.op[terms] > SQUARE)
+        arguments[unary] = near.cells[graph.arg(terms[unary])]
+        lists = near.row_start, near.rows, near.term_start, near.terms, near.term_cells, arguments
+        self._search = Search(rows.tape(near.code), cells, *lists, site_start, site[order])
 
     def repair(self, state: Values, movable: Mask, generator: np.random.BitGenerator) -> None:
         search, memory = self._search, self._layout.memory(state)
@@ -78,6 +83,12 @@ def _set(memory: Floats, search: Search, site: int, value: float) -> int:
     for k in range(search.term_start[site], search.term_start[site + 1]):
         broken += not abs(memory[search.term_cells[search.terms[k]]]) < inf
     return broken
+
+
+@inline
+def _shortfall(memory: Floats, cell: int) -> float:
+    """Where no one change mends a term, such as a sum with too many large parts, this leads toward mending it."""
+    return math.log1p(min(-memory[cell], 1e300)) if cell >= 0 and memory[cell] < 0.0 else 0.0
 
 
 @inline
@@ -129,7 +140,8 @@ def _search(
                     effort -= size
                     score = _set(memory, search, site, y) - before + 0.01 * j + 0.5 * random.uniform(memory)
                     score += 3.0 * (move - changed[site] <= TABU)
-                    score += 0.0 if abs(memory[search.term_cells[term]]) < inf else 2e6 - 0.01 * j
+                    if not abs(memory[search.term_cells[term]]) < inf:
+                        score += 2e6 - 0.01 * j + 10.0 * _shortfall(memory, search.argument_cells[term])
                     if score < best:
                         best, best_site, best_value, best_size = score, int(site), y, size
             _set(memory, search, site, x)

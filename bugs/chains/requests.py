@@ -116,11 +116,6 @@ def _observed(dag: Dag, names: Collection[str] | None) -> tuple[str, ...] | None
     return None if names is None else tuple(names)
 
 
-def likelihood_monitor(dag: Dag, names: Collection[str] | None, **settings: Any) -> Monitor:
-    quantity = LogLikelihood(_observed(dag, names))
-    return Monitor("log_likelihood", "trace", quantity=quantity, **_series(_node_names(dag, names)), **settings)
-
-
 def predictive_monitor(dag: Dag, names: Collection[str] | None, **settings: Any) -> Monitor:
     quantity = Replicates(_observed(dag, names))
     proper = [nodes for nodes in observations(dag, names) if nodes.distribution.proper]

@@ -35,7 +35,7 @@ class Parameters:
 
         layout, none = Layout(model.dag.size), np.zeros(0, np.int32)
         flat_density = Density(Builder().finish(none)[0], none, np.zeros(0))
-        self.coordinates = found = find_coordinates(posterior, flat_density, moving, none, layout, False)
+        self.coordinates = found = find_coordinates(posterior, flat_density, moving, none, layout)
         self.value_nodes = found.values[np.searchsorted(found.cells, self.cells)]
         self.memory_size = layout.size
         self.lower, self.upper = (end[self.cells] for end in posterior.supports.ranges[:2])

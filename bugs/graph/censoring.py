@@ -71,8 +71,9 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
 def _interval(graph: Graph, nodes: Stochastics) -> _Interval | None:
     if not nodes.observed or nodes.cells.ndim > 1 or not nodes.parameters or not are_nodes(nodes.parameters[0]):
         return None
-    if nodes.interval[0] is not None and nodes.interval[1] is not None:
-        subject, lower, upper, _ = np.broadcast_arrays(nodes.parameters[0], *nodes.interval, nodes.cells)
+    lower, upper = nodes.interval
+    if lower is not None and upper is not None:
+        subject, lower, upper, _ = np.broadcast_arrays(nodes.parameters[0], lower, upper, nodes.cells)
         return _Interval(subject, (lower, upper), nodes.distribution.open_below)
     first = nodes.parameters[0]
     lone = first.ndim == 1 and not any(map(are_nodes, [nodes.value, *nodes.inputs()[1:]]))

@@ -180,7 +180,7 @@ class _Assembler:
                 BugsWarning,
                 stacklevel=1,
             )
-        if truncates and not distribution.truncatable and distribution.proper:
+        if truncates and not distribution.truncatable and (distribution.proper or distribution.parameters):
             hint = "use C(,) to confine the value without renormalising its density"
             raise BugsError(f"{distribution.name} cannot be truncated", bounds.position, hint=hint)
         if distribution.observable or distribution.space not in ("real", "integer"):

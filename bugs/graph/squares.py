@@ -24,7 +24,7 @@ def with_fewer_squares(graph: Graph, total: Nodes) -> tuple[Graph, Nodes]:
     for _ in range(MAX_ROUNDS):
         if graph.op[total] != LINEAR:
             break
-        edges = np.arange(graph.start[total], graph.start[total + 1])
+        edges = graph.edges(total.reshape(1))[1]
         terms, weights = graph.args[edges], graph.weights[edges]
         places, precisions, residuals = _residuals(graph, terms, weights)
         builder, uses, parts, saved = Builder(graph), graph.uses(), [], 0
@@ -38,7 +38,7 @@ def with_fewer_squares(graph: Graph, total: Nodes) -> tuple[Graph, Nodes]:
                 fewer = square(Expr(key[:, None, 1:], builder).sum(factor[..., :-1]) + factor[..., -1])
                 precision = np.where(key[:, :1] == NO_PRECISION, builder.constants(1.0), key[:, :1])
                 parts.append((Expr(precision, builder) * fewer).array.ravel())
-                saved += len(members) * rows.shape[1] - np.count_nonzero(factor[..., :-1])
+                saved += len(members) * rows.shape[1] - int(np.count_nonzero(factor[..., :-1]))
                 weights[places[group[members]]] = 0
         if saved <= WORTHWHILE * graph.arity(residuals).sum():
             break
@@ -71,7 +71,7 @@ def _factored(keys: Nodes, matrix: Values) -> list[tuple[np.ndarray, Nodes, Valu
         stacked = np.zeros((len(batch), counts[batch].max(), matrix.shape[1]))
         stacked[owner, np.arange(len(owner)) - offsets(counts[batch])[owner]] = matrix[order[places]]
         with one_blas_thread():
-            factor = np.linalg.qr(stacked, "r")
+            factor = np.asarray(np.linalg.qr(stacked, "r"))
         factor[abs(factor) < ROUNDING * np.linalg.norm(factor, axis=1, keepdims=True)] = 0
         batches.append((order[places], keys[order[firsts[batch]]], factor))
     return batches

@@ -74,8 +74,9 @@ class Stochastics:
             return (None if pair[0] is None else change(pair[0]), None if pair[1] is None else change(pair[1]))
 
         value, parameters = change(self.value), tuple(map(change, self.parameters))
-        bounds = {name: limits(getattr(self, name)) for name in ("truncation", "censoring", "interval")}
-        return replace(self, value=value, parameters=parameters, **bounds)
+        truncation, censoring, interval = map(limits, (self.truncation, self.censoring, self.interval))
+        changed = replace(self, value=value, parameters=parameters)
+        return replace(changed, truncation=truncation, censoring=censoring, interval=interval)
 
     def take(self, chosen: Any) -> list["Stochastics"]:
         """The lanes under a mask, or nothing if there are none."""

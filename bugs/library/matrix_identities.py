@@ -73,7 +73,7 @@ def _pencil(graph: Graph, entries: Nodes) -> tuple[Nodes, Values] | None:
         return None
     places = np.concatenate([np.flatnonzero(sums)[owner], np.flatnonzero(plain), np.flatnonzero(offset)])
     weights = np.concatenate([graph.weights[edges], np.ones(plain.sum()), graph.value[entries[offset]]])
-    pair = np.bincount(which * k * k + places, weights, 2 * k * k).reshape(2, k, k)
+    pair = np.bincount(which * k * k + places, weights, 2 * k * k).reshape(2, k, k).astype(float)
     symmetric = np.isfinite(pair).all() and np.allclose(pair, pair.swapaxes(1, 2), 0.1 * ASYMMETRY, 0)
     return (scalars, pair) if symmetric else None
 

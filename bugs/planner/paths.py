@@ -40,7 +40,7 @@ def plan_paths(
     paths = [form(marginal.density, smooth.continuous(), True)]
     if marginal.density.graph.size > LARGEST_WITH_RIVALS:
         return paths
-    if paths[0].standardised.size and "trial" not in without:
+    if paths[0].standardised.size:
         paths.append(form(marginal.density, smooth.continuous(), False))
     ranges = setting.supports.ranges
     counts = rest.counts[(ranges.upper - ranges.lower)[rest.counts] >= MAX_SUMMED_VALUES]

@@ -11,6 +11,7 @@ from bugs.algebra.builder import Builder, flat
 from bugs.algebra.expr import Expr
 from bugs.algebra.graph import Mask
 from bugs.graph.posterior import Density
+from bugs.library.matrices import definite_inverse
 from bugs.library.parameters import require_definite
 from bugs.samplers import conjugate, conjugate_blocks, one_at_a_time, slice
 from bugs.samplers.coordinates import Continuous
@@ -40,6 +41,7 @@ SIMPLEX_RULES = [Rule("conjugate", conjugate_blocks.is_dirichlet, conjugate_bloc
 MATRIX_RULES = [Rule("conjugate", conjugate_blocks.is_wishart, conjugate_blocks.wishart_update)]
 
 MAX_COLOURS = 40
+LARGE_MATRIX = 150  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,8 @@ class _Sweep:
         self.density, self.setting, self.without = density, setting, without
         self.children = children_of(density.graph)
         self.updates: list[Update] = []
+        cubic = density.graph.having(definite_inverse.code)  # each colour would invert them again
+        self.inverts_matrices = density.graph.arity(cubic).max(initial=0) > LARGE_MATRIX
 
     def colour(self, sites: Cells, rules: list[Rule]) -> Cells:
         """Returns the sites that no rule took."""
@@ -105,7 +109,7 @@ class _Sweep:
             if not len(sites):
                 break
             chosen, owner = first_colour(self.density, self.children, sites)
-            if turn >= 8 and chosen.sum() * 4 * MAX_COLOURS < len(sites):
+            if turn >= 8 and chosen.sum() * (4 if self.inverts_matrices else 4 * MAX_COLOURS) < len(sites):
                 break  # too tangled for colours to get through
             pending, sites = conditional(self.density, sites[chosen], owner), sites[~chosen]
             for rule in rules:

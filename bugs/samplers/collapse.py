@@ -1,12 +1,13 @@
 """Integrate conjugate nodes out of the density, so that the Hamiltonian update sees only what lies above them.
 
-Exact wherever the matching Gibbs update is, for nodes with the whole of their family's support. The marginal is the
-conditional density at some point x0, over the normalised full conditional at x0. The nodes are then redrawn,
-last first, by their Gibbs updates (Liu 1994).
+Exact wherever the matching Gibbs update is, for normal nodes and for others with their family's whole support. The
+marginal is the conditional density at some point x0, over the normalised full conditional at x0. The nodes are then
+redrawn, last first, by their Gibbs updates (Liu 1994).
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from math import log as ln
 
 import numpy as np
@@ -18,6 +19,7 @@ from bugs.algebra.primitives import log
 from bugs.algebra.ranges import SMALLEST
 from bugs.algebra.rewrite import rewrite
 from bugs.graph.posterior import Density, as_density
+from bugs.library.real_line import Normal
 from bugs.library.special import sampled_loggam
 from bugs.samplers import conjugate
 from bugs.samplers.counts import find_series
@@ -89,11 +91,15 @@ def _continuous(colour: Conditional, setting: Setting) -> Iterator[_Integral]:
     # Integrating a node out ties together the discrete nodes beside it, which could then not be summed out.
     smooth = ~graph.descendants(graph.reading(np.flatnonzero(ranges.whole)))[colour.log_density]
 
-    chosen = conjugate.is_normal(colour, setting) & np.isinf(lower) & np.isinf(upper) & smooth
-    if chosen.sum() >= FEWEST:
-        _, slope, precision = conjugate.quadratic(part := colour.take(chosen))
-        mode, update = slope[:, 0] / precision[:, 0, 0], conjugate.normal_update(part, setting)
-        yield _Integral(chosen, part, mode, -0.5 * log(precision[:, 0, 0]), update)
+    normal = conjugate.is_normal(colour, setting) & smooth
+    for below, above in product((False, True), repeat=2):
+        chosen = normal & (np.isfinite(lower) == below) & (np.isfinite(upper) == above)
+        if chosen.sum() >= FEWEST:
+            _, slope, curvature = conjugate.quadratic(part := colour.take(chosen))
+            mode, precision = slope[:, 0] / curvature[:, 0, 0], curvature[:, 0, 0]
+            ends = (Expr(end[chosen]) if bounded else None for end, bounded in ((lower, below), (upper, above)))
+            normaliser = Normal(mode, precision).log_mass(*ends) - 0.5 * log(precision)
+            yield _Integral(chosen, part, mode, normaliser, conjugate.normal_update(part, setting))
 
     chosen = conjugate.is_gamma(colour, setting) & (lower == SMALLEST) & np.isinf(upper) & smooth
     if chosen.sum() >= FEWEST:

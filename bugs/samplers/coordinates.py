@@ -75,8 +75,8 @@ def find_coordinates(
     moving: Continuous,
     hidden: Cells,
     layout: Layout,
-    standardise: bool,
-    follow_bounds: bool,
+    standardise: bool = False,
+    follow_bounds: bool = False,
 ) -> Coordinates:
     """`hidden` cells are summed out of `density`, so no change of variable may read them."""
     cells, ranges = moving.cells(), posterior.supports.ranges

@@ -28,6 +28,7 @@ class Neighbourhoods:
 
     code: Code
     cost: float
+    cells: Cells  # by node
     term_cells: Cells
     weights: Values
     row_start: Nodes
@@ -47,7 +48,9 @@ def neighbourhoods(density: Density, sites: Cells, layout: Layout) -> Neighbourh
     lists: list[Nodes] = []
     for found in (lowered.rows[nodes], position[nodes]):
         lists += [offsets(np.bincount(site[found >= 0], minlength=len(sites))), found[found >= 0]]
-    return Neighbourhoods(lowered.stages[0], lowered.costs[0], lowered.cells[density.terms], density.weights, *lists)
+    return Neighbourhoods(
+        lowered.stages[0], lowered.costs[0], lowered.cells, lowered.cells[density.terms], density.weights, *lists
+    )
 
 
 def update(density: Density, sites: Cells, setting: Setting) -> Update:

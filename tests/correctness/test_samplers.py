@@ -8,8 +8,9 @@ import re
 import numpy as np
 import pytest
 
-from tests.oracle import checks, engine
+from tests.oracle import checks, engine, invariance
 from tests.oracle.case import Case
+from tests.oracle.evidence import retest
 
 CONSTANTS = {
     "c": [0.5, -1, 2],
@@ -131,6 +132,13 @@ SMOOTH = {
     "matrix": thrice(WISHART, "y[i,1:3] ~ dmnorm(c, x)"),
     "collapsed counts": thrice(f"{BETA}  m ~ dgamma(4, 1)  n ~ dpois(m)", "y[i] ~ dbin(x, n)"),
     "collapsed rates": thrice(f"{GAMMA}  b ~ dgamma(4, 2)", "u[i] ~ dgamma(1 + x, b)", "y[i] ~ dpois(u[i] * a[i])"),
+    "collapsed within bounds": thrice(
+        f"{GAMMA}  t ~ dgamma(4, 2)",
+        "u[i] ~ dexp(x)  v[i] ~ dunif(-1, 1)",
+        "y[i] ~ dnorm(c[i] - u[i], t)  w[i] ~ dnorm(x * v[i], t)",
+    ),
+    "shared residuals": f"{VECTOR}  t ~ dgamma(3, 2)  for (j in 1:2) {{ u[j] ~ dnorm(0, 1)  for (i in 1:5) {{"
+    "y[i,j] ~ dnorm(x[1] + u[j] + x[2] * i / 3 + exp(x[3] / 3) * (i - j)^2 / 8, t * i) } }",
     "collapsed chances": thrice(GAMMA, "u[i] ~ dbeta(1 + x, 2)", "y[i] ~ dbin(u[i], 5)"),
     "collapsed beside labels": thrice(GAMMA, "u[i] ~ dgamma(2, x)", "z[i] ~ dbern(0.7)", "y[i] ~ dpois(u[i] * z[i])"),
     "summed mixture": thrice(f"{BETA}  m ~ dnorm(2, 1)", "z[i] ~ dbern(x)", "y[i] ~ dnorm(m * z[i], 2)"),
@@ -172,6 +180,42 @@ def test_one_at_a_time(name):
 def test_the_hamiltonian_plan(name):
     summed = name == "summed chain"
     check(SMOOTH[name], HAMILTONIAN, "forward filtering, backward sampling" if summed else "Hamiltonian")
+
+
+COUNTS = {
+    "population": thrice(
+        "x[1] ~ dpois(60)  p ~ dbeta(8, 4)  f ~ dgamma(8, 20)",
+        "s[i] ~ dbin(p, x[i])  r[i] ~ dpois(f * x[i])  x[i+1] <- s[i] + r[i]",
+        "y[i] ~ dnorm(x[i+1], 0.02)",
+    ),
+    "rounded, near its bounds": "m ~ dunif(6, 20)  x ~ dpois(m) T(3, 30)  z ~ dbin(0.6, round(1.5 * m) + x)"
+    "  b ~ dnorm(0, 1)  y ~ dnorm(z + x / 2 + b, 0.03)",
+}
+
+
+@pytest.mark.parametrize("name", COUNTS)
+def test_counts_that_move_as_real_numbers(name):
+    """In few copies at a time, since rounding limits how many counts a path can move."""
+    case, rng, states = case_of(COUNTS[name]), np.random.default_rng(1), []
+
+    def p_values(effort):
+        for _ in range(12 * effort):
+            model, _, state = invariance.advance_copies(case, rng, HAMILTONIAN, 12)
+            assert "x" in engine.samplers(model)["Hamiltonian"]
+            states.append(state)
+        return invariance.judge(
+            case,
+            {k: np.concatenate([s[k] for s in states], axis=-1) for k in case.plain.shapes}
+            | {k: v for k, v in states[0].items() if k not in case.plain.shapes},
+            rng,
+        )
+
+    retest(p_values)
+
+
+def test_small_counts_are_left_to_the_sweep():
+    case, rng = case_of(thrice(GAMMA, "n[i] ~ dpois(x / 3)", "y[i] ~ dnorm(n[i], 9)")), np.random.default_rng(1)
+    assert "n" not in checks.check_chain(case, rng, HAMILTONIAN).samplers["Hamiltonian"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -44,3 +44,9 @@ def test_a_multinomial_moves_although_its_last_cell_is_empty(last):
 def test_a_sum_moves_although_its_last_term_is_empty():
     a = draws(started("a ~ dpois(3)  b ~ dpois(3)  c ~ dpois(1e-9)  y ~ dsum(a, b, c)", y=8), "a", 3000)
     assert (a.mean(), a.var()) == pytest.approx((4, 2), abs=0.25)
+
+
+def test_a_start_is_found_when_every_term_of_a_sum_is_guessed_far_too_large():
+    code = "for (i in 1:5) { for (j in 1:6) { z[i, j] ~ dpois(5000) }  y[i] ~ sum(z[i,]) }"
+    z = started(code, y=np.arange(1, 6) * 9).values(0)["z"]
+    assert (z >= 0).all() and z.sum(axis=1).tolist() == [9, 18, 27, 36, 45]

@@ -15,7 +15,10 @@ import click
 import pytest
 
 ROOT = Path(__file__).parents[2]
-TESTS = [f"tests/correctness/test_{name}.py" for name in ("samplers", "random_models", "found_faults", "convergence")]
+TESTS = [
+    f"tests/correctness/test_{name}.py"
+    for name in ("samplers", "paths", "random_models", "found_faults", "convergence")
+]
 ARGUMENTS = ["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *TESTS]
 
 # name: (file in bugs/, the right text, the wrong text)
@@ -31,7 +34,10 @@ ERRORS = {
         "origin - width * 0.5",
     ),
     "non-centring drops its Jacobian": ("samplers/coordinates.py", "-0.5 * log(combined)", "0 * combined"),
-    "a random interval's Jacobian lacks its length": ("samplers/coordinates.py", "log(span) + u - 2", "u - 2"),
+    "easing in at a bound drops its Jacobian": ("samplers/coordinates.py", "depth - softplus(depth)", "0 * depth"),
+    "a collapsed normal ignores its bounds": ("samplers/collapse.py", ".log_mass(*ends)", ".log_mass(None, None)"),
+    "merged squares lose their constant": ("graph/squares.py", "+ factor[..., -1])", "+ 0.9 * factor[..., -1])"),
+    "a random interval's Jacobian lacks its length": ("samplers/coordinates.py", "log(span) + y - 2", "y - 2"),
     "a matrix's Jacobian is off by one": (
         "samplers/coordinates.py",
         "2 * (side - np.arange(side))",

@@ -1,0 +1,66 @@
+"""The Hamiltonian update alone, with no sweep to hide a fault and with steps coarse enough to show one."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from bugs.errors import Source
+from bugs.formats import as_dataset
+from bugs.language import parse
+from bugs.model import Model
+from bugs.samplers import leapfrog
+from tests.oracle import engine
+
+DRAWS, BATCHES = 400_000, 40
+
+
+def tuned(code, **data):
+    program = parse(Source("test.bug", f"model {{ {code} }}"))
+    model = Model(program, as_dataset(data), seed=1, without=["trial", "forward", "collapse"])
+    engine.tune(model, 2000)
+    memory = model._chains[0].memory
+    memory[model.plan.clock] = np.inf
+    return model, memory, model.plan.chosen(memory)[1]
+
+
+def require_law(draws, law):
+    cuts = law.ppf([0.02, 0.2, 0.5, 0.8, 0.98])
+    shares = (draws.reshape(BATCHES, -1, 1) <= cuts).mean(axis=1)
+    assert abs(stats.ttest_1samp(shares, law.cdf(cuts)).statistic).max() < 4.5
+    assert shares.std(axis=0).max() < 0.03
+
+
+def test_warped_coordinates():
+    model, memory, path = tuned("x ~ dnorm(0, 1) T(0,)  t ~ dt(1, 4, 3)")
+    assert memory[path.tuning[leapfrog.WARPS]] == 2
+    draws = engine.record(model, ["x", "t"], DRAWS)
+    require_law(draws["x"], stats.halfnorm())
+    require_law(draws["t"], stats.t(3, 1, 0.5))
+
+
+@pytest.mark.parametrize("step", [0.5, 1.1])
+def test_paths_in_legs(step):
+    model, memory, path = tuned("x ~ dgamma(1, 1)  z ~ dnorm(x * x / 3, 2)")
+    memory[path.tuning[[leapfrog.MAX_STEPS, leapfrog.STEP, leapfrog.LENGTH, leapfrog.WARPS]]] = 1, step, 5, 0
+    memory[path.seen] = np.nan
+    require_law(engine.record(model, ["x"], DRAWS)["x"], stats.expon())
+
+
+def test_counts_that_are_small_enough_for_rounding_to_matter():
+    model, memory, path = tuned("m ~ dgamma(40, 8)  for (i in 1:3) { n[i] ~ dpois(m) }  k ~ dbin(0.5, 12)")
+    assert path.counts == 4 and memory[path.scales].all()
+    draws = engine.record(model, ["n", "k"], DRAWS)
+    require_law(draws["n"][0], stats.nbinom(40, 8 / 9))
+    require_law(draws["k"], stats.binom(12, 0.5))
+
+
+def test_a_normal_posterior_is_followed_without_error_in_any_dimension():
+    """So one step makes an independent draw, which also tests the vector of normals that starts each path."""
+    model, memory, path = tuned("for (i in 1:203) { x[i] ~ dnorm(i, 1 / i) }")
+    assert memory[path.tuning[leapfrog.STEP]] > 1.5
+    number = np.arange(1, 204)[:, None]
+    z = (engine.record(model, ["x"], 5000)["x"] - number) / np.sqrt(number)
+    assert stats.kstest(z[:, ::3].ravel(), "norm").pvalue > 1e-3
+    assert np.mean(z[:, ::3] ** 4) == pytest.approx(3, abs=0.08)
+    for values in (z, z**2):
+        assert abs(np.corrcoef(values) - np.eye(203)).max() < 0.09
