@@ -147,7 +147,8 @@ class _Tuner:
                 t.max() for t in metric.iterations_per_draw([run[:, : len(watched)], other[:, : len(watched)]])
             )
             gain = by_sweeps * (self.sweep_cost + RECORDING) / (by_paths * (self.path_cost + RECORDING))
-            gain *= 1 + 20 * by_sweeps / len(other)  # a short run hides the slowest directions of a slow sampler
+            # A short run hides the slowest directions of a slow sampler.
+            gain *= (1 + 20 * by_sweeps / len(other)) / (1 + 10 * by_paths / len(run))
             if by_sweeps < SLOW:
                 choice = HAMILTONIAN if gain > 1 else GIBBS
             elif gain < 1.5:  # users keep their iteration counts, and the two are slow in different places

@@ -28,10 +28,11 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
     """The stochastic nodes, less the observations that became bounds."""
     graph, fixed = dag.graph, np.repeat([[-np.inf], [np.inf]], dag.size, axis=1)
     random = np.full((2, dag.size), -1, np.int32)
-    eligible, whole = np.zeros(dag.size, bool), np.zeros(dag.size, bool)
+    eligible, whole, scalar = np.zeros((3, dag.size), bool)
     for nodes in dag.stochastics:
-        if nodes.cells.ndim == 1 and not nodes.observed and not nodes.censored:
+        if _can_be_bounded(nodes):
             eligible[nodes.cells], whole[nodes.cells] = True, nodes.distribution.space == "integer"
+            scalar[nodes.cells] = nodes.cells.ndim == 1
 
     kept, intervals = [], [_interval(graph, nodes) for nodes in dag.stochastics]
     alone = _read_once(dag, intervals) if any(own and are_nodes(own.ends[0]) for own in intervals) else None
@@ -46,7 +47,7 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
         np.minimum.at(fixed[1], cells[moved], np.where(whole[cells], np.floor(high), high)[moved])
         if alone is not None and are_nodes(interval.ends[0]):
             ends = np.stack(interval.ends)
-            drifting = (graph.op[ends] != CONSTANT).any(axis=0) & eligible[cells] & ~whole[cells]
+            drifting = (graph.op[ends] != CONSTANT).any(axis=0) & scalar[cells] & ~whole[cells]
             drifting &= alone[interval.subject]
             random[:, cells[drifting]] = np.where(np.isinf([low, high]), -1, ends)[:, drifting]
             moved |= drifting
@@ -54,10 +55,11 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
 
     result = []
     for nodes in kept:
-        if nodes.cells.ndim > 1 or nodes.observed or nodes.censored:
+        if not _can_be_bounded(nodes):
             result.append(nodes)
             continue
-        kinds = [1, 2] @ np.isfinite(fixed[:, nodes.cells]) + [4, 8] @ (random[:, nodes.cells] >= 0)
+        cells = nodes.cells.reshape(nodes.count, -1)
+        kinds = [1, 2] @ np.isfinite(fixed[:, cells]).any(axis=2) + [4, 8] @ (random[:, cells[:, 0]] >= 0)
         for group in grouped(kinds):
             (part,), kind = nodes.take(kinds == kinds[group[0]]), kinds[group[0]]
             lower, upper = (
@@ -66,6 +68,10 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
             )
             result.append(replace(part, censoring=(lower, upper)))
     return result
+
+
+def _can_be_bounded(nodes: Stochastics) -> bool:
+    return not nodes.observed and not nodes.censored and (nodes.cells.ndim == 1 or nodes.distribution.space == "real")
 
 
 def _interval(graph: Graph, nodes: Stochastics) -> _Interval | None:

@@ -42,7 +42,7 @@ class Scalar(Law):
             return density
         lower, upper = self.bounds
         mass = self._mass(lower, upper)
-        kept = np.where(mass > 0, np.log(np.where(mass > 0, mass, 1)), np.nan)  # underflow is not an infinite density
+        kept = np.log(np.maximum(mass, 5e-324))  # a mass that underflows makes the density neither infinite nor zero
         return np.where((lower <= x) & (x <= upper), density - kept, -np.inf)
 
     def draw(self, rng, n):
