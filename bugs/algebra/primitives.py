@@ -125,6 +125,12 @@ def sloping_floor(x: float) -> float:
     return np.floor(x)
 
 
+@elementwise(partials=lambda *_: (None,), **CHEAP)
+def frozen(x: float) -> float:
+    """x with no derivative: for the mode of a density, through which the density has none."""
+    return x
+
+
 @elementwise(keeps_whole=True, partials=lambda _, a, b: (a >= b, a < b), **CHEAP)
 def maximum(a: float, b: float) -> float:
     return a if (a >= b) | (a != a) else b

@@ -10,6 +10,7 @@ RULES = {
     "hamiltonian": "move all smooth continuous nodes at once along their gradient",
     "marginal": "sum finite discrete nodes out of the Hamiltonian update",
     "collapse": "integrate conjugate random effects and unbounded counts out of the Hamiltonian update",
+    "block": "integrate jointly normal nodes out of it, and draw them together by a sparse Cholesky factor",
     "standardise": "partly non-centre hierarchical nodes in the Hamiltonian update",
     "counts": "move large counts as real numbers in the Hamiltonian update",
     "trial": "try both plans during adaptation and keep the better; without it the Hamiltonian update is always used",

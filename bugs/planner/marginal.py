@@ -8,7 +8,8 @@ import numpy as np
 from bugs.algebra.builder import flat
 from bugs.algebra.graph import LATENT
 from bugs.graph.posterior import Density, Posterior
-from bugs.samplers.collapse import ROUNDS, collapse
+from bugs.samplers import gaussian
+from bugs.samplers.collapse import FEWEST, ROUNDS, collapse
 from bugs.samplers.elimination import sum_out
 from bugs.samplers.elimination_order import plan_elimination
 from bugs.samplers.relaxation import Relaxation, relax
@@ -16,6 +17,7 @@ from bugs.samplers.update import Setting, Update
 from bugs.tape.layout import Cells
 
 MAX_COLLAPSED = 3  # variables
+LARGEST_FACTORED = 200_000  # nodes of the density
 MAX_SUMMED_VALUES = 12  # a node with more values would make each gradient dearer than conditioning on it costs
 
 
@@ -38,7 +40,13 @@ def marginalise(
     redraws: list[Update] = []
     widths = (ranges.upper - ranges.lower)[counts]
     if not {"collapse", "conjugate"} & set(without):
-        for cells in (counts[np.isinf(widths)], *_lowest(posterior, smooth)[:MAX_COLLAPSED]):
+        density, redraws = collapse(density, counts[np.isinf(widths)], setting)
+        if "block" not in without and density.graph.size < LARGEST_FACTORED:
+            block = gaussian.jointly_normal(density, _large(posterior, smooth, smooth, np.inf), setting)
+            if len(block) and (found := gaussian.integrate(density, block, setting)):
+                density, redraws = found[0], [found[1], *redraws]
+        left = np.setdiff1d(_lowest(posterior, smooth), flat(update.cells for update in redraws))
+        for cells in _large(posterior, left, smooth, ROUNDS)[:MAX_COLLAPSED]:
             density, more = collapse(density, cells, setting)
             redraws = [*more, *redraws]
 
@@ -56,20 +64,25 @@ def marginalise(
     )
 
 
-def _lowest(posterior: Posterior, cells: Cells) -> list[Cells]:
-    """Of each large variable, largest first, those that are parents of observations only.
+def _lowest(posterior: Posterior, cells: Cells) -> Cells:
+    """Those that are parents of observations only."""
+    graph = posterior.dag.graph
+    bundles = graph.arg(flat(nodes.value[nodes.cells >= 0] for nodes in posterior.latents()))
+    return np.setdiff1d(cells, graph.value[graph.ancestors(graph.mask(bundles)) & (graph.op == LATENT)])
+
+
+def _large(posterior: Posterior, cells: Cells, among: Cells, longest: float) -> list[Cells]:
+    """The cells of each variable that is a good share of some others, largest first. No node is over the `longest`.
 
     Integrating out a few nodes would make the formulas longer, and leave the problem as wide as it was.
     """
-    graph, latents = posterior.dag.graph, posterior.latents()
-    bundles = graph.arg(flat(nodes.value[nodes.cells >= 0] for nodes in latents))
-    lowest = np.setdiff1d(cells, graph.value[graph.ancestors(graph.mask(bundles)) & (graph.op == LATENT)])
     variables: dict[str, list[Cells]] = {}
-    for nodes in latents:
-        if nodes.distribution.space == "real" and nodes.cells[0].size <= ROUNDS:
+    for nodes in posterior.latents():
+        if nodes.distribution.space == "real" and nodes.cells[0].size <= longest:
             variables.setdefault(nodes.name, []).append(nodes.cells)
-    groups = (np.intersect1d(flat(parts), lowest).astype(np.int32) for parts in variables.values())
-    return sorted((group for group in groups if 8 * len(group) > len(cells)), key=len, reverse=True)
+    groups = (np.intersect1d(flat(parts), cells).astype(np.int32) for parts in variables.values())
+    large = (group for group in groups if len(group) >= FEWEST and 8 * len(group) > len(among))
+    return sorted(large, key=len, reverse=True)
 
 
 def _switches(posterior: Posterior, summed: Cells) -> Cells:

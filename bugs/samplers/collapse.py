@@ -23,6 +23,7 @@ from bugs.library.real_line import Normal
 from bugs.library.special import sampled_loggam
 from bugs.samplers import conjugate
 from bugs.samplers.counts import find_series
+from bugs.samplers.gaussian import WELL_INFORMED
 from bugs.samplers.sites import Conditional, children_of, conditional, first_colour
 from bugs.samplers.statistics import statistics
 from bugs.samplers.update import Setting, Update
@@ -30,7 +31,6 @@ from bugs.tape.layout import Cells
 
 ROUNDS = 3  # colours; each makes the next one's formulas longer
 FEWEST = 4  # continuous nodes that are worth integrating out
-WELL_INFORMED = 100  # arguments in a conditional: a node with this much data is no trouble, and dear to integrate
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,14 @@ def statistics(conditional: Conditional) -> Statistics:
     return Statistics(*found[1:], used[conditional.log_density])
 
 
+def in_all_of(graph: Graph, leaves: Nodes) -> NDArray[np.int8]:
+    """For each node: X if it is linear in these leaves together, X_SQUARED too if quadratic, and else OTHER."""
+    used = np.zeros(graph.size + 1, np.int8)
+    used[leaves] = X
+    _classify(graph, used)
+    return used[:-1]
+
+
 def log_determinants(graph: Graph, matrices: Nodes) -> Nodes:
     """The node of the log determinant of each (matrix, flat cell), or -1."""
     found = np.full(len(matrices), -1, np.int32)

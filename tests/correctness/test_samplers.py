@@ -37,6 +37,7 @@ SWEEP = {
         thrice("x ~ dexp(1)", "y[i] ~ dnorm(x, 1)"),
         thrice(NORMAL, "z[i] ~ dbern(0.5)", "y[i] ~ dnorm(ifelse(z[i], x, -x / 2), 2)"),
         thrice("x[1] ~ dnorm(0, 1)", "x[i+1] ~ dnorm(0.9 * x[i], 4)", "y[i] ~ dnorm(x[i+1], 0.5)"),
+        thrice(VECTOR, "y[i] ~ dbern(step(x[i] - 0.3 * i))"),
     ],
     "conjugate gamma": [
         thrice(GAMMA, "y[i] ~ dnorm(c[i], x * a[i])"),
@@ -126,6 +127,7 @@ SMOOTH = {
     "vector effects": thrice(
         "t[1:3,1:3] ~ dwish(R, 6)  m ~ dnorm(0, 1)", "x[i,1:3] ~ dmnorm(m * c, t)", "y[i] ~ dt(sum(x[i,]), 1, 4)"
     ),
+    "probit vector": thrice("m ~ dnorm(0, 1)  x[1:3] ~ dmnorm(m * c, R)", "y[i] ~ dinterval(x[i], c(0, 1))"),
     "bounds": "x ~ dunif(-1, 2)  b ~ dnorm(0, 1) T(, x)  d ~ dunif(b, 3)  e ~ dexp(1)  y ~ dnorm(d + b, 1 + e)",
     "random interval": thrice("x ~ dgamma(6, 3)", "d[i] ~ dunif(0, x)", "y[i] ~ dnorm(d[i], 0.5)"),
     "simplex": thrice(SIMPLEX, "y[i] ~ dnorm(3 * x[i], 1)"),
@@ -180,6 +182,40 @@ def test_one_at_a_time(name):
 def test_the_hamiltonian_plan(name):
     summed = name == "summed chain"
     check(SMOOTH[name], HAMILTONIAN, "forward filtering, backward sampling" if summed else "Hamiltonian")
+
+
+def states(*relations):
+    return f"t ~ dgamma(6, 3)  r ~ dunif(0, 1)  x[1] ~ dnorm(r, 1)  for (i in 1:6) {{ {'  '.join(relations)} }}"
+
+
+WALK = "x[i+1] ~ dnorm(r * x[i], t)"
+BLOCKS = {
+    "chain": states(WALK, "y[i] ~ dnorm(x[i+1] + r, 1 + r)"),
+    "trend": states("x[i+1] ~ dnorm(x[i] + u[i], t)  u[i] ~ dnorm(r, 4)", "y[i] ~ dnorm(x[i+1] - x[1] / t, 1)"),
+    "vectors": states("x[i+1] <- x[1] + sum(u[i,])  u[i,1:3] ~ dmnorm(r * c, t * R)", "y[i] ~ dnorm(x[i+1], t)"),
+    "products with others": states(WALK, "u[i] ~ dlogis(0, 3)", "y[i] ~ dnorm(x[i+1] * u[i], 1)"),
+}
+NO_BLOCKS = {
+    "heavy tails": states(WALK, "y[i] ~ dt(x[i+1], 1, 4)"),
+    "a product of two": states(WALK, "y[i] ~ dnorm(x[i+1] * x[i], 1)"),
+    "a random precision": states(WALK, "y[i] ~ dnorm(x[i+1], exp(x[i] / 3))"),
+    "bounds": states(f"{WALK} T(-1,)", "y[i] ~ dnorm(x[i+1], 1)"),
+    "a label": states(WALK, "z[i] ~ dbern(r)", "y[i] ~ dnorm(x[i+1] * z[i], 1)"),
+}
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+@pytest.mark.parametrize("plan", [(), HAMILTONIAN], ids=["default", "hamiltonian"])
+def test_a_normal_block(name, plan):
+    case, rng = case_of(BLOCKS[name]), np.random.default_rng(1)
+    model, moved = checks.check_invariance(case, rng, plan, copies=400)
+    assert engine.samplers(model)["normal block"] & {"x", "u"} and moved["t"] > 0.1
+    assert "normal block" in checks.check_chain(case, rng, plan).samplers
+
+
+@pytest.mark.parametrize("name", NO_BLOCKS)
+def test_near_misses_of_a_normal_block(name):
+    assert "normal block" not in checks.check_chain(case_of(NO_BLOCKS[name]), np.random.default_rng(1)).samplers
 
 
 COUNTS = {
