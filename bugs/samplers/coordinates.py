@@ -93,7 +93,9 @@ def find_coordinates(
     follows = graph.descendants(graph.mask(leaves))
     usable = ~unusable[mu] & ~unusable[tau] & ~random_low & ~random_high & standardise
     nested = usable & (ends == own_ends) & (follows[mu] | follows[tau])
-    eased = usable & (ends != own_ends) & (own_ends == 0) & follows[mu]
+    # A half-normal is only a scale, for which a log serves better.
+    one_sided = (graph.op[mu] == CONSTANT) & ~((low < graph.value[mu]) & (graph.value[mu] < high))
+    eased = usable & (ends != own_ends) & (own_ends == 0) & (follows[mu] | (follows[tau] & ~one_sided))
     lower = np.where(random_low, lower, change.both(np.where(abs(low) < EDGE, 0, low)))
     upper = np.where(random_high, upper, change.both(np.where(high == np.nextafter(1, 0), 1, high)))
     for group in grouped(ends + 4 * nested + 8 * eased):
