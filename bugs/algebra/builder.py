@@ -62,10 +62,14 @@ class Builder:
             np.broadcast_to(weights, len(args)),
         )
 
-    def sums(self, count: int, owner: ArrayLike, terms: Nodes, weights: ArrayLike = 1.0) -> Nodes:
+    def sums(
+        self, count: int, owner: ArrayLike, terms: Nodes, weights: ArrayLike = 1.0, value: ArrayLike = 0.0
+    ) -> Nodes:
         """`count` sums, where `owner` says which of them each term belongs to."""
         start, order = by_key(np.broadcast_to(owner, terms.shape), count)
-        return self.add_ragged(LINEAR, np.diff(start), terms[order], 0.0, np.broadcast_to(weights, terms.shape)[order])
+        return self.add_ragged(
+            LINEAR, np.diff(start), terms[order], value, np.broadcast_to(weights, terms.shape)[order]
+        )
 
     def constants(self, values: ArrayLike) -> Nodes:
         values = np.asarray(values)

@@ -68,11 +68,12 @@ class Expr:
             return self._affine(sign, other_sign * other.array)
         if other.builder and not self.builder:
             return other._affine(other_sign, sign * self.array)
-        (ours, our_weights), (theirs, their_weights) = self._as_term(), other._as_term()
+        (ours, our_weights), (theirs, their_weights) = self.as_term(), other.as_term()
         weights = np.stack(np.broadcast_arrays(sign * our_weights, other_sign * their_weights), axis=-1)
         return stack([ours, theirs]).sum(weights)
 
-    def _as_term(self) -> tuple["Expr", Values | float]:
+    def as_term(self) -> tuple["Expr", Values | float]:
+        """As it would stand in a sum: something, and its weight."""
         return self, 1.0
 
     def _affine(self, slope: ArrayLike, intercept: ArrayLike) -> "Expr":
@@ -153,7 +154,7 @@ class _Scaled(Expr):
     def shape(self) -> tuple[int, ...]:
         return np.broadcast_shapes(self._term.shape, self._weights.shape)
 
-    def _as_term(self) -> tuple[Expr, Values | float]:
+    def as_term(self) -> tuple[Expr, Values | float]:
         return self._term, self._weights
 
 

@@ -27,7 +27,7 @@ from bugs.algebra.primitives import (
     require_nonnegative,
     softplus,
 )
-from bugs.algebra.rewrite import rewrite
+from bugs.algebra.rewrite import LARGE, rewrite
 from bugs.graph.posterior import Density, Posterior
 from bugs.library import matrices
 from bugs.library.family import is_infinite
@@ -120,7 +120,9 @@ def find_coordinates(
     values[bounded] = minimum(
         maximum(Expr(leaves[bounded], forward), least[bounded]), ranges.upper[cells[bounded]]
     ).array
-    graph, (total, values) = rewrite(*forward.finish(total, values, keep=False), posterior.supports)
+    graph, (total, values) = rewrite(
+        *forward.finish(total, values, flatten=graph.size < LARGE, keep=False), posterior.supports
+    )
     standardised = np.concatenate([np.zeros((3, 0), np.int32), *change.standardised], axis=1)
     observations = np.concatenate([np.zeros((2, 0), np.int32), *change.observations], axis=1)
     inverse, (coordinates, standardised) = change.backward.finish(flat(change.coordinates), standardised)
@@ -149,10 +151,20 @@ def _with_hints(
             for hint, value in zip(hints, found):
                 hint[nodes.cells[latent]] = value.broadcast_to(latent.shape)[latent].nodes(builder)
     graph, (own,) = rewrite(*builder.finish(hints[:, scalars], keep=False), posterior.supports)
-    builder = Builder(graph)
-    total = builder.sums(1, 0, builder.include(density.graph) + density.terms, density.weights)[0]
-    graph, (total, leaves, own) = builder.finish(total, builder.leaves(cells), own, flatten=False)
-    return graph, total, leaves, own, ends[scalars]
+    graph, total, leaves, moved = _beside(density, cells, graph)
+    return graph, total, leaves, moved[own], ends[scalars]
+
+
+def _beside(density: Density, cells: Cells, other: Graph) -> tuple[Graph, Nodes, Nodes, Nodes]:
+    """The density's sum, a leaf for each cell, and another graph's nodes, in order but not yet simplified."""
+    builder, leaves = Builder(density.graph), density.graph.leaves_of(cells)
+    total = builder.sums(1, 0, density.terms, density.weights)[0]
+    leaves[leaves < 0] = builder.leaves(cells[leaves < 0])
+    first, theirs = builder.include(other), other.leaves_of(cells)
+    builder.redirect(first + theirs[theirs >= 0], leaves[theirs >= 0])
+    graph, target = builder.raw()
+    graph.args[len(graph.args) - len(other.args) :] = target[first + other.args]
+    return graph, total, leaves, target[first:]
 
 
 class _Change:
