@@ -153,9 +153,13 @@ class _Tuner:
                 choice = HAMILTONIAN if gain > 1 else GIBBS
             elif gain < 1.5:  # users keep their iteration counts, and the two are slow in different places
                 choice = MIXED
+        period = ceil((1 / path_share - 1) * self.path_cost / max(self.sweep_cost, 1))
+        budget = max(self.affordable(), 4 * fitter.tuning[leapfrog.STEP_COST])
+        if choice == HAMILTONIAN and plan.has_gibbs and plan.trial and self.path_cost > 1.5 * budget:
+            choice, period = MIXED, ceil(self.path_cost / (budget - self.sweep_cost))  # many paths need finer steps
         memory[plan.choice : plan.choice + 2] = choice, plan.paths.index(fitter.path)
         if choice == MIXED:
-            memory[plan.clock : plan.clock + 2] = 0, ceil((1 / path_share - 1) * self.path_cost / self.sweep_cost)
+            memory[plan.clock : plan.clock + 2] = 0, period
 
     def find_modes(self, fitter: Fitter, count: int) -> None:
         """Sweeps may never leave a mode, so hold each switch at each of its values in turn, and see where they go."""

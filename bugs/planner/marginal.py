@@ -17,7 +17,7 @@ from bugs.samplers.update import Setting, Update
 from bugs.tape.layout import Cells
 
 MAX_COLLAPSED = 3  # variables
-LARGEST_FACTORED = 200_000  # nodes of the density
+LARGEST_FACTORED = 1_500_000  # nodes of the density
 MAX_SUMMED_VALUES = 12  # a node with more values would make each gradient dearer than conditioning on it costs
 
 
@@ -43,7 +43,7 @@ def marginalise(
         density, redraws = collapse(density, counts[np.isinf(widths)], setting)
         if "block" not in without and density.graph.size < LARGEST_FACTORED:
             block = gaussian.jointly_normal(density, _large(posterior, smooth, smooth, np.inf), setting)
-            if len(block) and (found := gaussian.integrate(density, block, setting)):
+            if len(block.cells) and (found := gaussian.integrate(block, setting)):
                 density, redraws = found[0], [found[1], *redraws]
         left = np.setdiff1d(_lowest(posterior, smooth), flat(update.cells for update in redraws))
         for cells in _large(posterior, left, smooth, ROUNDS)[:MAX_COLLAPSED]:

@@ -193,12 +193,14 @@ BLOCKS = {
     "chain": states(WALK, "y[i] ~ dnorm(x[i+1] + r, 1 + r)"),
     "trend": states("x[i+1] ~ dnorm(x[i] + u[i], t)  u[i] ~ dnorm(r, 4)", "y[i] ~ dnorm(x[i+1] - x[1] / t, 1)"),
     "vectors": states("x[i+1] <- x[1] + sum(u[i,])  u[i,1:3] ~ dmnorm(r * c, t * R)", "y[i] ~ dnorm(x[i+1], t)"),
+    "logs": states("x[i+1] ~ dlnorm(u[i] / 2, t)  u[i] ~ dnorm(r, 2)", "y[i] ~ dlnorm(log(t * x[i+1]) * r, 1)"),
     "products with others": states(WALK, "u[i] ~ dlogis(0, 3)", "y[i] ~ dnorm(x[i+1] * u[i], 1)"),
 }
 NO_BLOCKS = {
     "heavy tails": states(WALK, "y[i] ~ dt(x[i+1], 1, 4)"),
     "a product of two": states(WALK, "y[i] ~ dnorm(x[i+1] * x[i], 1)"),
     "a random precision": states(WALK, "y[i] ~ dnorm(x[i+1], exp(x[i] / 3))"),
+    "a positive node and its log": states("x[i+1] ~ dlnorm(r, t)", "y[i] ~ dnorm(x[i+1] + log(x[i+1]), 1)"),
     "bounds": states(f"{WALK} T(-1,)", "y[i] ~ dnorm(x[i+1], 1)"),
     "a label": states(WALK, "z[i] ~ dbern(r)", "y[i] ~ dnorm(x[i+1] * z[i], 1)"),
 }

@@ -38,6 +38,11 @@ ERRORS = {
     "a collapsed normal ignores its bounds": ("samplers/collapse.py", ".log_mass(*ends)", ".log_mass(None, None)"),
     "a normal block's determinant counts double": ("samplers/gaussian.py", "- 0.5 * log(factor", "- log(factor"),
     "a normal block's fill has the wrong sign": ("algebra/sparse.py", "np.repeat([1.0, -1.0]", "np.repeat([1.0, -0.8]"),
+    "a block of logs drops its Jacobian": (
+        "samplers/gaussian.py",
+        "weights, np.ones(len(cells)))",
+        "weights, np.zeros(len(cells)))",
+    ),
     "merged squares lose their constant": ("graph/squares.py", "+ factor[..., -1])", "+ 0.9 * factor[..., -1])"),
     "a random interval's Jacobian lacks its length": ("samplers/coordinates.py", "log(span) + y - 2", "y - 2"),
     "a matrix's Jacobian is off by one": (
