@@ -45,7 +45,8 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
         moved = eligible[cells] & (low < high) & (interval.open_below | ~whole[cells])
         np.maximum.at(fixed[0], cells[moved], np.where(whole[cells], np.floor(low) + 1, low)[moved])
         np.minimum.at(fixed[1], cells[moved], np.where(whole[cells], np.floor(high), high)[moved])
-        if alone is not None and are_nodes(interval.ends[0]):
+        # Random digits also decide whether a rounded value is possible at all, which no bound says.
+        if alone is not None and interval.open_below and are_nodes(interval.ends[0]):
             ends = np.stack(interval.ends)
             drifting = (graph.op[ends] != CONSTANT).any(axis=0) & scalar[cells] & ~whole[cells]
             drifting &= alone[interval.subject]

@@ -15,10 +15,11 @@ import numpy as np
 from bugs.algebra.builder import Builder
 from bugs.algebra.expr import Expr, Operand, as_expr
 from bugs.algebra.graph import Mask
-from bugs.algebra.primitives import log
+from bugs.algebra.primitives import log, require_nonnegative
 from bugs.algebra.ranges import SMALLEST
 from bugs.algebra.rewrite import rewrite
 from bugs.graph.posterior import Density, as_density
+from bugs.graph.stochastics import FAINTEST
 from bugs.library.real_line import Normal
 from bugs.library.special import sampled_loggam
 from bugs.samplers import conjugate
@@ -31,6 +32,7 @@ from bugs.tape.layout import Cells
 
 ROUNDS = 3  # colours; each makes the next one's formulas longer
 FEWEST = 4  # continuous nodes that are worth integrating out
+THINNEST = 1e-7  # sds between a normal's bounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,12 @@ def _continuous(colour: Conditional, setting: Setting) -> Iterator[_Integral]:
             _, slope, curvature = conjugate.quadratic(part := colour.take(chosen))
             mode, precision = slope[:, 0] / curvature[:, 0, 0], curvature[:, 0, 0]
             ends = (Expr(end[chosen]) if bounded else None for end, bounded in ((lower, below), (upper, above)))
-            normaliser = Normal(mode, precision).log_mass(*ends) - 0.5 * log(precision)
+            mass = Normal(mode, precision).log_mass(*ends)
+            normaliser = mass - 0.5 * log(precision)
+            if below or above:  # where the marginal would be rounding noise, paths stop and only sweeps move
+                normaliser += require_nonnegative(mass + FAINTEST)
+            if below and above:
+                normaliser += require_nonnegative(precision - (THINNEST / (upper - lower)[chosen]) ** 2)
             yield _Integral(chosen, part, mode, normaliser, conjugate.normal_update(part, setting))
 
     chosen = conjugate.is_gamma(colour, setting) & (lower == SMALLEST) & np.isinf(upper) & smooth

@@ -25,6 +25,7 @@ from bugs.samplers.statistics import LOG_COMPLEMENT, LOG_X, X_SQUARED, X, statis
 from bugs.samplers.update import Setting, Update, assignment
 
 TRIES = 3  # untruncated draws, before a slice step; how often they fail does not depend on x, so the mix is exact
+REMOTE = 1e4  # sds: a tail this far out, or a slice as thin, is exponential to more digits than rounding keeps
 
 _truncated_normal, _beta = draws.truncated_normal.scalar, draws.beta.scalar
 
@@ -113,9 +114,22 @@ def normal_anywhere(memory: Floats, x: float, slope: float, precision: float) ->
 def normal_within(memory: Floats, x: float, slope: float, precision: float, lower: float, upper: float) -> float:
     if not 0.0 < precision < inf:
         return _slice_step(memory, x, -slope, 0.0, 0.0, lower, upper)
-    mean, root = x + slope / precision, math.sqrt(precision)
-    drawn = mean + _truncated_normal(memory, (lower - mean) * root, (upper - mean) * root) / root
+    mean, root, span = x + slope / precision, math.sqrt(precision), upper - lower
+    if (lower - mean) * root > REMOTE or span * root < 1 / REMOTE:
+        drawn = lower + _exponential_below(memory, precision * (lower - x) - slope, span)
+    elif (mean - upper) * root > REMOTE:
+        drawn = upper - _exponential_below(memory, precision * (x - upper) + slope, span)
+    else:
+        drawn = mean + _truncated_normal(memory, (lower - mean) * root, (upper - mean) * root) / root
     return min(max(drawn, lower), upper) if drawn == drawn else x
+
+
+@subroutine
+def _exponential_below(memory: Floats, rate: float, limit: float) -> float:
+    """From exp(-rate x) on (0, limit). The rate may have either sign."""
+    share, steepness = random.uniform(memory), abs(rate)
+    gap = -math.log1p(share * math.expm1(-steepness * limit)) / steepness if steepness > TINY else share * limit
+    return gap if rate >= 0.0 else limit - gap
 
 
 @elementwise(random=True, cost=15)

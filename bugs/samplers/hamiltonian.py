@@ -182,14 +182,16 @@ def _path(memory: Floats, row: Ints) -> None:
     tuning[LEGS_LEFT] -= 1.0
 
     outcome, error = _try(memory, row, present, count, step)
-    if memory[row[PATH.learning_rate]]:
+    stranded = not present[LOG_DENSITY] > -inf  # where a marginal density gives out, no step is fine enough
+    if memory[row[PATH.learning_rate]] and not stranded:
         _tune_step(
             tuning,
             max(math.exp(-abs(error)), 0.0 if row[PATH.counts] or tuning[FALLING] else MENDED),
             FINEST_WITH_COUNTS if row[PATH.counts] else 1e-9,
         )
     finer = 1
-    most = 0 if row[PATH.counts] else min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
+    most = min(MAX_REFINED_STEPS, LONGEST_PATH / (REFINEMENT * tuning[STEP_COST]))
+    most = 0.0 if row[PATH.counts] or stranded else most
     while outcome == TOO_COARSE and finer < REFINEMENT**MAX_REFINEMENTS and count * finer < most:
         finer *= REFINEMENT
         outcome, error = _try(memory, row, present, count * finer, step / finer)

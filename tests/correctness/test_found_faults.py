@@ -1,7 +1,8 @@
-"""Faults that the random models found, shrunk."""
+"""Faults that the random models or a reading of the code found, shrunk."""
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.oracle import checks, engine
 from tests.oracle.case import Case
@@ -21,3 +22,31 @@ MODELS = {
 @pytest.mark.parametrize("fault", MODELS)
 def test_it_stays_fixed(fault, plan):
     checks.check_chain(Case(f"model {{ {MODELS[fault]} }}", {"y": True}), np.random.default_rng(0), engine.PLANS[plan])
+
+
+def draws_of(code, names, plan, **data):
+    model = engine.build(Case(f"model {{ {code} }}", {}, data), {}, np.random.default_rng(0), engine.PLANS[plan])
+    engine.tune(model, 1000)
+    return engine.record(model, names, 4000, thin=10)
+
+
+def test_random_digits_are_ruled_out_by_a_value_that_has_more():
+    assert draws_of("d ~ dbern(0.5)  t ~ dnorm(0, 1)  y ~ dround(t, d)", ["d"], "gibbs", y=0.3)["d"].all()
+
+
+@pytest.mark.parametrize("plan", ["gibbs", "hamiltonian"])
+@pytest.mark.parametrize(
+    ("prior", "law"),
+    [("dexp(r)", stats.lomax(3, scale=3)), ("dunif(0, 1)", stats.uniform())],
+)
+def test_bounded_nodes_that_normal_data_hardly_see_keep_their_prior(prior, law, plan):
+    """Their conditional is a normal's tail 1e17 sds out, or a slice of it 1e-17 sds wide."""
+    code = f"""b ~ dnorm(-40, 0.04) T(, -8)  r ~ dgamma(3, 3)
+        for (i in 1:6) {{ u[i] ~ {prior}  y[i] ~ dnorm(exp(b) * u[i], 1) }}"""
+    draws = draws_of(code, ["b", "r", "u"], plan, y=[0.3, -0.5, 1.2, 0.1, -0.9, -0.2])
+    for values, exact in (
+        (draws["u"][0], law),
+        (draws["b"], stats.norm(-40, 5)),
+        (draws["r"], stats.gamma(3, scale=1 / 3)),
+    ):
+        assert stats.kstest(values, exact.cdf).statistic < 0.06
