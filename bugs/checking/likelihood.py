@@ -1,7 +1,7 @@
 """What the pointwise likelihood of a model covers, and what it is conditional on."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,7 +63,8 @@ def find_likelihood(model: Model, names: Collection[str] | None) -> Likelihood:
         for childless in nodes.take(needed[nodes.value].reshape(nodes.count, -1).sum(axis=1) == 0)
         if nodes.name in model.data or _node_inputs(nodes)
     ]
-    whole = Likelihood(observations(dag), censored, [])
+    # A test that became a bound is counted there, and not again with a probability of 1.
+    whole = Likelihood(observations(dag if names else replace(dag, stochastics=bounded)), censored, [])
     hint = f"the observed variables are {', '.join(whole.variables)}" if whole.parts else "give it data"
     if not whole.parts:
         raise BugsError("the model has no observed node with a density", hint=hint)

@@ -96,3 +96,10 @@ def test_refusals():
         assess("model { x ~ dnorm(0, 1) }", None)
     with pytest.raises(bugs.BugsError, match="too few"):
         assess(MEAN % 1, {"y": Y}, n_iter=5).loo()
+
+
+def test_a_threshold_counts_once_with_the_probability_of_its_side():
+    code = "model { m ~ dnorm(0, 1); for (i in 1:3) { z[i] ~ dnorm(m, 1); y[i] ~ dbern(step(z[i])) } }"
+    checks = assess(code, {"y": [1, 0, 1]}, n_iter=100)
+    assert checks.log_likelihood["z[2]"] == pytest.approx(stats.norm.logcdf(-checks.samples["m"]))
+    assert "likelihood is that of z given m" in checks.meaning
