@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.oracle import balance, invariance
+from tests.oracle import balance, invariance, planted
 from tests.oracle.case import Case, point
 from tests.oracle.evidence import smallest
 from tests.oracle.generator import generate
@@ -62,3 +62,11 @@ def test_wrong_draws_are_noticed(spoil):
     state |= spoil(state)
     assert smallest(invariance.judge(case, state, rng))[1] < 1e-4
     assert smallest(balance.p_values(case.plain, state, state, rng))[1] < 1e-3
+
+
+@pytest.mark.parametrize("name", planted.ERRORS)
+def test_a_planted_error_has_one_place_to_go(name):
+    file, right, wrong = planted.ERRORS[name]
+    text = (planted.ROOT / "bugs" / file).read_text(encoding="utf-8")
+    assert text.count(right) == 1
+    compile(text.replace(right, wrong), file, "exec")

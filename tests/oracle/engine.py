@@ -42,4 +42,9 @@ def samplers(model):
     for updater in model.updaters():
         if updater.in_use:
             found.setdefault(updater.sampler, set()).update(node.partition("[")[0] for node in updater.nodes)
+    path = model.plan.chosen(model._chains[0].memory)[1]
+    if "Hamiltonian" in found and path.counts and model._chains[0].memory[path.scales[-path.counts :]].any():
+        whole = model.posterior.supports.ranges.whole
+        counts = {nodes.name for nodes in model.posterior.latents() if whole[nodes.cells.max()]}
+        found["Hamiltonian on counts"] = found["Hamiltonian"] & counts
     return found

@@ -177,7 +177,7 @@ def generate(chance):
     """A case from a seed, or from a random.Random."""
     writer = Writer(random.Random(chance) if isinstance(chance, int) else chance)
     for _ in range(writer.pick({1: 3, 2: 2})):
-        if writer.often(0.35):
+        if writer.often(0.55):
             writer.chance.choice(MOTIFS["response"])(writer, Scope((writer.length(3),)))
         else:
             writer.response()

@@ -95,6 +95,36 @@ def joint_normal(w, scope):
     return name
 
 
+def field(w, scope):
+    """A normal vector whose precision is scaled, inverted or a mix of fixed matrices, or nearly so."""
+    size, name, mean = w.chance.randint(4, 5), w.name("v"), w.name("m")
+    links, apart = np.eye(size, k=1) + np.eye(size, k=-1), abs(np.arange(size) - np.arange(size)[:, None])
+    matrices = {"W": links, "D": np.diag(links.sum(axis=1)), "I": np.eye(size), "A": 0.6**apart, "G": apart}
+    form = w.chance.choice(
+        [
+            "<Positive> * ({D} - 0.9 * {W})",
+            "<Positive> * ({D} - 0.95 * <Probability> * {W})",
+            "({D} - 0.95 * <Probability> * {W}) / <Positive>",
+            "<Positive> * ({D} - {W}) + <Positive> * {I}",
+            "inverse(<Positive> * {A})",
+            "<Positive> * inverse(<Probability> * {A} + 0.3 * {I})",
+            "inverse(<Positive> * exp(-(0.3 + <Positive>) * {G}))",
+            "<Positive> * {D} + <Positive> * {A} + {I}",
+            "(-0.1 - <Positive>) * (0.9 * <Probability> * {W} - {D})",
+        ]
+    )
+    named = {key: w.data("c", matrix) for key, matrix in matrices.items() if f"{{{key}}}" in form}
+    w.budget = max(w.budget, 2)
+    law = w.pick({"dmnorm({}[], {})": 4, "dmnorm.vcov({}[], {})": 1, "dmt({}[], {}, 5)": 0.5})
+    w.add(f"{name}[1:{size}] ~ {law.format(mean, w.fill(form.format(**named), replace(scope, extents=())))}")
+    scope = replace(scope, extents=(size,))
+    w.add(f"{mean}[i] <- {w.fill('<real>', scope.above(size))}", scope)
+    if w.often(0.5):
+        w.observed[name] = True
+    else:
+        measure(w, scope, f"{name}[i]", {**NORMAL, "dpois(exp({} / 4))": 2, "dbern(step({}))": 2})
+
+
 def ordered(w, scope):
     name = w.name("o")
     w.add(f"{name}[1:{scope.extents[0]}] <- sort({w.draw('real', scope)}[])")
@@ -214,6 +244,127 @@ def coarsened(w, scope):
     w.pool.append((kind, exact, scope.extents))
 
 
+def thresholds(w, scope):
+    """Probit and ordinal models by their latent values; and near misses, which leave the outcome open."""
+    y, kind = w.name("y"), w.pick({"real": 5, "positive": 1, "count": 0.5})
+    x = (joint_normal(w, scope) if kind == "real" and w.often(0.25) else w.draw(kind, scope)) + "[i]"
+    if w.often(0.5):
+        cuts, top = w.name("k"), replace(scope, extents=())
+        w.budget = max(w.budget, 2)
+        w.add(f"{cuts}[1] <- {w.fill('<Real>', top)}")
+        w.add(f"{cuts}[2] <- {cuts}[1] + {w.fill('<Positive>', top)}")
+        laws = {f"dinterval({x}, {cuts}[])": 5, f"dinterval({x}, {cuts}[1] + {x} / 3)": 1}
+    else:
+        laws = {
+            f"dbern(step({x} - <=positive> / 2))": 4,
+            f"dbern(step(1 - 2 * {x}))": 2,
+            f"dbin({x} > <=positive>, 2)": 1,
+            f"dbern(0.9 * step({x} - 1))": 1,
+            f"dbern(step({x} - <Positive>))": 1,
+        }
+    w.add(f"{y}[i] ~ {w.fill(w.pick(laws), scope)}", scope)
+    w.observed[y] = True
+    w.pool.append((kind, x[:-3], scope.extents))
+
+
+NORMAL = {"dnorm({}, <positive>)": 6, "dnorm(<real> + <Real> * {}, <positive>)": 2}
+NEARLY_NORMAL = {"dt({}, <positive>, 4)": 0.7, "dnorm({} * <Binary>, 1)": 0.5, "dnorm({0}, exp({0} / 9))": 0.3}
+
+
+def measure(w, scope, value, laws):
+    """Observations of a value, by one of some weighted laws."""
+    y = w.name("y")
+    w.add(f"{y}{scope.index} ~ {w.fill(w.pick(laws), scope).format(value)}", scope)
+    w.observe(y, *scope.extents)
+
+
+def at_least(w, scope, size):
+    """Enough nodes to be integrated out, and room for parents above them."""
+    w.budget = max(w.budget, 2)
+    return replace(scope, extents=(max(min(scope.extents[0], 9), size),))
+
+
+def normal_states(w, scope):
+    """Jointly normal nodes: a chain, on logs or not, or a chain of vectors."""
+    scope, way = at_least(w, scope, 5), w.pick({"chain": 3, "logs": 2, "vectors": 1})
+    if way == "chain":
+        laters = "~ dnorm(@, <Positive>)", "~ dnorm(<Probability> * @ + <real>, 1 + <Positive>)"
+        x = sequence("~ dnorm(<real>, 1)", *laters, *laters, "~ dnorm(@, <Positive>) T(-2,)")(w, scope)
+        measure(w, scope, f"{x}[i]", NORMAL | NEARLY_NORMAL)
+    elif way == "logs":
+        x = sequence("~ dlnorm(0, 2)", "~ dlnorm(<Probability> * log(@), 2 + <Positive>)")(w, scope)
+        laws = {"dlnorm(log({} * <positive>), 2)": 3, "dnorm(log({}), <positive>)": 2, "dnorm({}, 1)": 1}
+        measure(w, scope, f"{x}[i]", laws)
+    else:
+        x, matrix, pull = w.name("v"), precision_matrix(w, scope, 2), w.fill("<Probability>", scope.above())
+        w.add(f"{x}[1,1:2] ~ dmnorm({w.numbers('real', 2)}[], {matrix})")
+        w.add(f"for (i in 2:{scope.extents[0]}) {{ {x}[i,1:2] ~ dmnorm({pull} * {x}[i-1,], {matrix}) }}")
+        measure(w, scope, f"({x}[i,1] - {x}[i,2] / 2)", NORMAL | NEARLY_NORMAL)
+
+
+def crossed(w, scope):
+    """Effects of rows and of columns, and a slope, so that many residuals share their terms."""
+    scope, rows, columns = replace(at_least(w, scope, 4), extents=(4, 4)), w.name("u"), w.name("u")
+    for name in rows, columns:
+        w.add(f"{name}[i] ~ {w.fill('dnorm(<real>, <Positive>)', scope.above(4))}", scope.above(4))
+    measure(w, scope, f"({rows}[i] + {columns}[j] * {w.constant('real', scope)})", NORMAL | NEARLY_NORMAL)
+
+
+def long_regression(w, scope):
+    """Many more residuals than coefficients, with precisions that are shared, shared in groups, or not shared."""
+    w.budget, scope = max(w.budget, 4), replace(scope, extents=(w.chance.randint(8, 12),))
+    (n,), top = scope.extents, replace(scope, extents=())
+    terms = [f"{w.fill(w.pick({'<Real>': 5, '<Positive>': 1, '<Binary>': 0.5}), top)}" for _ in range(2)]
+    terms = [f"{term} * {w.numbers('positive', n)}[i]" for term in terms]
+    group = w.data("g", np.arange(n) % 2 + 1) + "[i]"
+    terms += [f"{w.array('real', scope.above(2))}[{group}]"] if w.often(0.4) else []
+    way = w.pick({"shared": 4, "grouped": 1, "own": 0.5})
+    scale = f"{w.array('positive', scope.above(2))}[{group}]" if way == "grouped" else w.fill("<Positive>", top)
+    precision = f"pow({scale}, i / 9)" if way == "own" else f"{scale} * <=positive>"
+    measure(w, scope, " + ".join(terms), {f"dnorm({{}}, {precision})": 1})
+
+
+def effects(w, scope):
+    """Bounded or skewed effects under random parents. Those that are normal within their bounds may collapse."""
+    scope, x = at_least(w, scope, 4), w.name("u")
+    priors = [
+        "dnorm(<Real>, <Positive>) T(-0.5,)",
+        "dnorm(<Real> / 2, 0.5 + <Positive>) T(-1, 1.5)",
+        "dnorm(0, <Positive>) T(, 0)",
+        "dnorm(<Real>, 1) T(, <Positive>)",
+        "dt(<Real>, <Positive>, 5) T(-1,)",
+        "dlogis(<Real>, 2) T(-2, 1)",
+        *("dexp(0.5 + <Positive>)", "dunif(-1, 1)") * 2,
+        "dgamma(1 + <Positive>, 0.5 + <Positive>)",
+        "dbeta(1 + <Positive>, 1 + <positive>)",
+        "dlnorm(<Real> / 3, 2 + <Positive>)",
+    ]
+    w.add(f"{x}[i] ~ {w.fill(w.chance.choice(priors), replace(scope, extents=()))}", scope)
+    measure(w, scope, f"{x}[i]", NORMAL | NEARLY_NORMAL | {"dbin(ilogit({} / 2), 4)": 2, "dlogis({}, 1)": 2})
+
+
+def population(w, scope):
+    """Counts that are large enough to move as real numbers, and some that are too small or too well measured."""
+    scope, x, size = replace(scope, extents=(3,)), w.name("n"), w.pick({40: 3, 150: 3, 3: 1})
+    rate, chance = w.name("po"), w.name("pr")
+    w.add(f"{rate} ~ dgamma(30, 30)")
+    w.add(f"{chance} ~ dbeta(12, 6)")
+    w.add(f"{x}[1] ~ dpois({size} * {rate}){w.pick({'': 4, f' T({size - 2},)': 1})}")
+    way, last = w.pick({"births": 2, "poisson": 2, "binomial": 1, "rounded": 2}), f"{x}[i]"
+    if way == "births":
+        kept, born = w.name("n"), w.name("n")
+        w.add(f"{kept}[i] ~ dbin({chance}, {last})  {born}[i] ~ dpois(1 + {rate} * {last} / 3)", scope)
+    later = {
+        "births": lambda: f"<- {kept}[i] + {born}[i]",
+        "poisson": lambda: f"~ dpois(1 + {last} * ({chance} + {rate} / 3))",
+        "binomial": lambda: f"~ dbin({chance}, {last} + {size // 3})",
+        "rounded": lambda: f"~ dbin({chance}, round({last} + {size / 3:.1f} * {rate}))",
+    }[way]()
+    w.add(f"{x}[i+1] {later}", scope)
+    laws = {f"dnorm({{}} + <real>, {1 / size:.3f})": 4, "dpois(1 + {} / 2)": 2, "dbin(0.3, {})": 2, "dnorm({}, 1)": 0.5}
+    measure(w, scope, f"{x}[i+1]", laws)
+
+
 def totals(w, scope):
     kind, y = w.pick({"real": 1, "count": 2, "positive": 1}), w.name("y")
     terms = [f"{w.draw(kind, scope)}[i]" for _ in range(w.pick({2: 4, 3: 1}))]
@@ -256,5 +407,7 @@ MOTIFS = {
     "response": [
         *(vectors, regression, mixture, detections, coarsened) * 2,
         *(ragged, categories, recaptures, change_point, totals, constrained),
+        *(normal_states, effects, field, population) * 3,
+        *(thresholds, thresholds, crossed, long_regression),
     ],
 }

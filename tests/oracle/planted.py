@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 TESTS = [
     f"tests/correctness/test_{name}.py"
     for name in ("samplers", "paths", "random_models", "found_faults", "convergence")
-]
+] + ["tests/graph/test_identities.py"]
 ARGUMENTS = ["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *TESTS]
 
 # name: (file in bugs/, the right text, the wrong text)
