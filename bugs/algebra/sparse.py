@@ -12,9 +12,11 @@ import numpy as np
 from bugs.algebra.builder import Builder, flat
 from bugs.algebra.expr import Expr
 from bugs.algebra.graph import Mask, Nodes, by_key, spans, where
+from bugs.algebra.primitives import frozen, maximum, require_positive
 from bugs.native.jit import compiled
 
 MAX_ROUNDS = 40
+NOISE = 1e-13  # of its row's first diagonal entry: a smaller pivot is lost to rounding, and is raised to this
 
 
 class Entries(NamedTuple):
@@ -35,6 +37,7 @@ class Factor:
     builder: Builder
     diagonal: Expr
     rounds: list[_Round]
+    regular: Expr  # 0, or -inf if a pivot was raised: solutions then still serve, but the determinant does not
 
     def forward(self, right: Expr) -> Expr:
         """Solve L y = right."""
@@ -60,7 +63,7 @@ class Factor:
 def factorise(builder: Builder, size: int, entries: Entries, most_products: float) -> Factor | None:
     """None if it would take more products than that. Every row must have its diagonal entry."""
     diagonal, left, rounds = np.zeros(size, np.int32), np.ones(size, bool), list[_Round]()
-    weights = np.ones(len(entries.nodes))
+    weights, margins = np.ones(len(entries.nodes)), list[Nodes]()
     while left.any():
         rows, columns, nodes = _merged(builder, entries, weights)
         off = rows != columns
@@ -75,6 +78,11 @@ def factorise(builder: Builder, size: int, entries: Entries, most_products: floa
         if most_products < 0 or len(rounds) == MAX_ROUNDS:
             return None
 
+        if not rounds:
+            least = frozen(NOISE * Expr(diagonal.copy(), builder))
+        else:
+            margins.append((Expr(diagonal[pivots], builder) - least[pivots]).array)
+            diagonal[pivots] = maximum(Expr(diagonal[pivots], builder), least[pivots]).array
         pivot, places = spans(start[pivots], degrees[pivots])
         ratios = Expr(links[places], builder) * (1 / Expr(diagonal[pivots], builder))[pivot]
         rounds.append(_Round(pivots, Entries(others[places], pivots[pivot], ratios.array)))
@@ -87,7 +95,7 @@ def factorise(builder: Builder, size: int, entries: Entries, most_products: floa
             flat([nodes[kept], fill.array]),
         )
         weights = np.repeat([1.0, -1.0], [kept.sum(), len(first)])
-    return Factor(builder, Expr(diagonal, builder), rounds)
+    return Factor(builder, Expr(diagonal, builder), rounds, require_positive(Expr(flat(margins), builder)).sum())
 
 
 def _merged(builder: Builder, entries: Entries, weights: np.ndarray) -> Entries:

@@ -35,6 +35,7 @@ from bugs.samplers.statistics import log_determinants
 from bugs.tape.layout import Cells, Layout, aligned
 
 EDGE = 1e-300
+FAR = 1e9  # a bound beyond this is only checked: a value measured from it would lose its digits
 LOWER, UPPER = 1, 2  # the ends of a support
 SOFTNESS = 0.7  # sds, over which a standardised node is eased in at a bound
 
@@ -89,7 +90,9 @@ def find_coordinates(
     unusable = graph.descendants(graph.reading(hidden))
     low, high = ranges.lower[scalars], ranges.upper[scalars]
     random_low, random_high = ((graph.op[end] != CONSTANT) & ~unusable[end] & follow_bounds for end in (lower, upper))
-    ends = LOWER * (np.isfinite(low) | random_low) + UPPER * (np.isfinite(high) | random_high)
+    far_low = (low < -FAR) & ~random_low
+    far_high = (high > FAR) & ~random_high & far_low
+    ends = LOWER * ~far_low + UPPER * ((np.isfinite(high) & ~far_high) | random_high)
     follows = graph.descendants(graph.mask(leaves))
     usable = ~unusable[mu] & ~unusable[tau] & ~random_low & ~random_high & standardise
     nested = usable & (ends == own_ends) & (follows[mu] | follows[tau])
@@ -105,6 +108,8 @@ def find_coordinates(
             change.eased(x, *bounds, (mu[group], tau[group]))
         else:
             change.scalar(x, *bounds, (mu[group], tau[group]) if nested[first] else None)
+    for far, end, sign in ((far_low & np.isfinite(low), low, 1), (far_high & np.isfinite(high), high, -1)):
+        change.jacobian.append(require_nonnegative((Expr(leaf[scalars[far]], change.forward) - end[far]) * sign))
     for sites in moving.simplexes:
         ordered = -np.sort(-sites, axis=1)
         for count in np.unique((sites >= 0).sum(axis=1)):

@@ -94,7 +94,7 @@ def integrate(block: Block, setting: Setting) -> tuple[Density, Update] | None:
     mode, first = frozen(factor.backward(pull * variances)), builder.include(density.graph)
     builder.redirect(first + density.graph.leaves_of(cells), mode.array)
     total = Expr(builder.sums(1, 0, first + density.terms, density.weights), builder) - 0.5 * log(factor.diagonal).sum()
-    graph, (total,) = rewrite(*builder.finish(total.array[0]), setting.supports)
+    graph, (total,) = rewrite(*builder.finish((total + factor.regular).array[0]), setting.supports)
     return as_density(graph, total), Update("normal block", reason, cells, code, cost)
 
 

@@ -50,3 +50,21 @@ def test_bounded_nodes_that_normal_data_hardly_see_keep_their_prior(prior, law, 
         (draws["r"], stats.gamma(3, scale=1 / 3)),
     ):
         assert stats.kstest(values, exact.cdf).statistic < 0.06
+
+
+@pytest.mark.parametrize("plan", ["default", "hamiltonian"])
+@pytest.mark.parametrize("precision", ["1", "t"])
+def test_effects_that_only_their_contrasts_identify(precision, plan):
+    """Their precision matrix is singular."""
+    y = np.random.default_rng(1).normal(size=(4, 4, 4))
+    code = f"""t ~ dgamma(1, 1)  d <- a[1] - a[2]  for (i in 1:4) {{ a[i] ~ dflat()  b[i] ~ dflat()  c[i] ~ dflat()
+        for (j in 1:4) {{ for (k in 1:4) {{ y[i,j,k] ~ dnorm(a[i] + b[j] + c[k], {precision}) }} }} }}"""
+    fitted = sum(y.mean(axis=axes, keepdims=True) for axes in ((0, 1), (0, 2), (1, 2))) - 2 * y.mean()
+    variance, degrees = (1, np.inf) if precision == "1" else ((2 + ((y - fitted) ** 2).sum()) / 56, 56)
+    exact = stats.t(degrees, np.mean(y[0] - y[1]), np.sqrt(variance / 8))
+    assert stats.kstest(draws_of(code, ["d"], plan, y=y)["d"], exact.cdf).statistic < 0.03
+
+
+def test_bounds_that_are_absurdly_far_cost_no_digits():
+    code = "m ~ dunif(-1e20, 1e20)  for (i in 1:2) { x[i] ~ dnorm(m, 1) T(-1e17, 1e17)  y[i] ~ dnorm(x[i], 1) }"
+    assert stats.kstest(draws_of(code, ["m"], "hamiltonian", y=[1, 2])["m"], stats.norm(1.5).cdf).statistic < 0.03
