@@ -13,7 +13,7 @@ from bugs.chains.chain import Chain
 from bugs.chains.fitting import Fitter
 from bugs.native import rows
 from bugs.native.rows import RECORDER, TIMES, WORK
-from bugs.planner.plan import GIBBS, HAMILTONIAN, MIXED, Plan, Rows
+from bugs.planner.plan import GIBBS, HAMILTONIAN, LEAPS, MIXED, Plan, Rows
 from bugs.samplers import leapfrog
 from bugs.samplers.hamiltonian import FINEST_WITH_COUNTS, LONGEST_PATH, Hamiltonian
 from bugs.tape import kernels
@@ -29,6 +29,8 @@ UNNOTICED = 1.2e4  # work in an iteration that is lost in the start-up time of a
 RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
 COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
+SHARE_WITH_LEAPS = 0.15  # of the work among independent proposals goes to paths
+LONGEST_STAY = 2.4  # iterations for an effective draw, beyond which independent proposals are not trusted
 SHARE_WITH_COUNTS = 0.3  # or, if it moves counts, to the sweeps that move the small ones
 
 
@@ -135,31 +137,48 @@ class _Tuner:
 
         run = self.window(fitter.path, length(self.path_cost), 0.1, tracked, length(self.path_cost), final=True)
         switched = (np.diff(run[:, len(watched) :], axis=0) != 0).mean(axis=0)
-        choice, path_share = HAMILTONIAN, 0.4
+        memory[plan.choice : plan.choice + 2] = HAMILTONIAN, plan.paths.index(fitter.path)
         if plan.has_gibbs and (plan.relaxation or (switched < 0.1).any()):
             # A metric suits one mode only, and Gibbs sweeps are the way to the others, or along a constraint.
-            choice, path_share = MIXED, 0.1
             self.find_modes(fitter, count)
-        elif plan.has_gibbs and plan.trial:
-            limit, sweeps = max(TRIAL_WORK, 0.1 * count * self.path_cost), length(self.sweep_cost)
-            other, self.sweep_cost = self.run(plan.sweep(), sweeps, 0.06, tracked, sweeps, limit)
-            by_paths, by_sweeps = (
-                t.max() for t in metric.iterations_per_draw([run[:, : len(watched)], other[:, : len(watched)]])
-            )
-            gain = by_sweeps * (self.sweep_cost + RECORDING) / (by_paths * (self.path_cost + RECORDING))
+            return self.mix(9 * self.path_cost / self.sweep_cost)
+        run, sweeps = run[:, : len(watched)], length(self.sweep_cost)
+        best = metric.iterations_per_draw([run])[0].max() * (self.path_cost + RECORDING)
+        if plan.has_gibbs and plan.trial:
+            limit = max(TRIAL_WORK, 0.1 * count * self.path_cost)
+            other, self.sweep_cost = self.run(plan.sweep(), sweeps, 0.06, watched, sweeps, limit)
+            by_paths, by_sweeps = (times.max() for times in metric.iterations_per_draw([run, other]))
             # A short run hides the slowest directions of a slow sampler.
-            gain *= (1 + 20 * by_sweeps / len(other)) / (1 + 10 * by_paths / len(run))
-            if by_sweeps < SLOW:
-                choice = HAMILTONIAN if gain > 1 else GIBBS
-            elif gain < 1.5:  # users keep their iteration counts, and the two are slow in different places
-                choice = MIXED
-        period = ceil((1 / path_share - 1) * self.path_cost / max(self.sweep_cost, 1))
-        budget = max(self.affordable(), 4 * fitter.tuning[leapfrog.STEP_COST])
-        if choice == HAMILTONIAN and plan.has_gibbs and plan.trial and self.path_cost > 1.5 * budget:
-            choice, period = MIXED, ceil(self.path_cost / (budget - self.sweep_cost))  # many paths need finer steps
-        memory[plan.choice : plan.choice + 2] = choice, plan.paths.index(fitter.path)
-        if choice == MIXED:
-            memory[plan.clock : plan.clock + 2] = 0, period
+            with_paths = by_paths * (self.path_cost + RECORDING) * (1 + 10 * by_paths / len(run))
+            with_sweeps = by_sweeps * (self.sweep_cost + RECORDING) * (1 + 20 * by_sweeps / len(other))
+            budget = max(self.affordable(), 4 * fitter.tuning[leapfrog.STEP_COST])
+            if by_sweeps < SLOW and with_sweeps < with_paths:
+                memory[plan.choice], best = GIBBS, with_sweeps
+            elif by_sweeps >= SLOW and with_sweeps < 1.5 * with_paths:  # the two are slow in different places
+                return self.mix(1.5 * self.path_cost / self.sweep_cost)
+            elif self.path_cost > 1.5 * budget:  # many paths need finer steps
+                return self.mix(self.path_cost / (budget - self.sweep_cost))
+        if self.work_with_leaps(fitter, watched, length) < 1.2 * best + 0.3 * self.redraw_cost():
+            memory[plan.choice] = LEAPS
+
+    def mix(self, period: float) -> None:
+        self.memory[[self.plan.choice, self.plan.clock, self.plan.clock + 1]] = MIXED, 0, ceil(period)
+
+    def redraw_cost(self) -> float:
+        """Monitors that are not yet set may read the summed-out nodes, and then fewer iterations are worth more."""
+        return sum(update.cost for update in self.plan.summed)
+
+    def work_with_leaps(self, fitter: Fitter, watched: Cells, length: Callable[[float], int]) -> float:
+        """For an effective draw, by independent proposals."""
+        leap, draws = self.plan.leaps.get(fitter.path), fitter.draws
+        if not leap or not draws or len(draws[0]) < 4 * len(leap.centre) + 20 or not draws[0].std(axis=0).all():
+            return np.inf
+        leap.fit(self.memory, *metric.fit_normal(*draws))
+        period = min(ceil(1.5 * self.path_cost / (SHARE_WITH_LEAPS * (leap.update.cost + RECORDING))), 30)
+        self.memory[leap.clock : leap.clock + 2], count = (period, period), length(leap.update.cost)
+        run, cost = self.run(self.plan.iteration(LEAPS, fitter.path, watched), count, 0, watched, count)
+        stay = max(metric.iterations_per_stay(run), metric.iterations_per_draw([run])[0].max())
+        return stay * (cost + RECORDING + 0.3 * self.redraw_cost()) if stay < LONGEST_STAY else np.inf
 
     def find_modes(self, fitter: Fitter, count: int) -> None:
         """Sweeps may never leave a mode, so hold each switch at each of its values in turn, and see where they go."""

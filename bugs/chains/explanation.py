@@ -9,7 +9,7 @@ from bugs.chains.chain import Chain
 from bugs.graph.dag import Dag
 from bugs.graph.lanes import block_name
 from bugs.graph.posterior import Posterior
-from bugs.planner.plan import GIBBS, HAMILTONIAN, Plan
+from bugs.planner.plan import GIBBS, HAMILTONIAN, LEAPS, Plan
 from bugs.samplers.leapfrog import DIVERGENCES, PATHS
 from bugs.tape.layout import Cells
 
@@ -39,14 +39,15 @@ def node_names(dag: Dag, cells: Cells) -> list[str]:
 
 def updaters(posterior: Posterior, plan: Plan, chains: list[Chain]) -> list[Updater]:
     chosen = [bool(chain.memory[plan.choice]) or not plan.has_gibbs for chain in chains]
-    mostly_paths = all(chain.memory[plan.choice] == HAMILTONIAN for chain in chains)
+    mostly_paths = all(chain.memory[plan.choice] in (HAMILTONIAN, LEAPS) for chain in chains)
     groups: dict[tuple[str, str, bool], list[Cells]] = {}
     for path in dict.fromkeys(filter(None, (plan.chosen(chain.memory)[1] for chain in chains))):
         update, tried = path.update, any(chain.memory[path.tuning[PATHS]] for chain in chains)
         verdict = "" if any(chosen) else "; in trials the Gibbs sweep did better" if tried else "; it needs adaptation"
         groups[update.sampler, update.reason + verdict, any(chosen)] = [update.cells]
     jumping = [plan.jumps.update] if plan.jumps and any(chain.memory[plan.jumps.count] for chain in chains) else []
-    for update in (*jumping, *plan.summed, *plan.others, *plan.smooth):
+    leaps = (plan.leaps[path] for choice, path in (plan.chosen(c.memory) for c in chains) if path and choice == LEAPS)
+    for update in (*dict.fromkeys(leap.update for leap in leaps), *jumping, *plan.summed, *plan.others, *plan.smooth):
         occasional = "; run now and then, beside the Hamiltonian update" * (mostly_paths and update in plan.smooth)
         groups.setdefault((update.sampler, update.reason + occasional, True), []).append(update.cells)
     for sampler, reason, cells in (

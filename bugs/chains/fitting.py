@@ -24,6 +24,7 @@ class Fitter:
         self.chain, self.memory, self.path, self.cells = chain, chain.memory, path, cells
         self.tuning = chain.memory[path.tuning[0] :]
         self.needs_standardising = True
+        self.draws: tuple[Values, Values] | None = None  # and their gradients, in the coordinates last fitted
 
     def refit(self, snapshots: Values) -> None:
         memory, path, tuning = self.memory, self.path, self.tuning
@@ -47,7 +48,7 @@ class Fitter:
         points[:, columns], slopes[:, columns] = warps.warped(shapes, points, slopes)
         memory[path.warps[: len(shapes)]], tuning[leapfrog.WARPS] = shapes, len(shapes)
 
-        size = len(path.position)
+        self.draws, size = (points, slopes), len(path.position)
         most = len(path.variances) if min(len(points), len(snapshots)) >= FEWEST_SNAPSHOTS else 0
         plain_cost = path.gradient_cost + 30 + 0.6 * size
         fitted = metric.fit_metric(points, slopes, most, plain_cost)
@@ -80,7 +81,7 @@ class Fitter:
 
     def _gradients(self, snapshots: Values) -> list[Values]:
         path = self.path
-        return self.replay(snapshots, [path.enter, path.differentiate], path.position, path.slopes)
+        return self.replay(snapshots, [path.prepare, path.enter, path.differentiate], path.position, path.slopes)
 
     def _movable(self, points: Values, slopes: Values) -> np.ndarray:
         """Rounding spoils a path's energy where counts are tightly held, so those are left to the sweeps."""

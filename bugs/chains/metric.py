@@ -74,6 +74,15 @@ def fit_metric(points: Values, slopes: Values, most: int, gradient_cost: float) 
     )
 
 
+def fit_normal(points: Values, slopes: Values) -> tuple[Values, Values]:
+    """A mean and a root of the covariance, as the metric has it. Both are exact for a normal posterior."""
+    scales = points.std(axis=0)
+    x, g = (points - points.mean(axis=0)) / scales, (slopes - slopes.mean(axis=0)) * scales
+    variances, directions = _directions(x / len(x) ** 0.5, g / len(x) ** 0.5)
+    root = np.sqrt(variances)[:, None] * directions * scales
+    return points.mean(axis=0) + root.T @ (root @ slopes.mean(axis=0)), root
+
+
 def _directions(x: Values, g: Values) -> tuple[Values, Values]:
     count, size = x.shape
     basis = None
@@ -110,3 +119,11 @@ def iterations_per_draw(runs: list[Values]) -> list[Values]:
             time = np.maximum(time, (1 + rate) / (1 - rate))
         times.append(time)
     return times
+
+
+def iterations_per_stay(run: Values) -> float:
+    """The autocorrelation time of a chain whose moves are independent draws: in the worst tail of any coordinate."""
+    moves = np.flatnonzero((np.diff(run, axis=0, prepend=np.nan) != 0).any(axis=1))
+    stays, (low, high) = np.diff(moves, append=len(run)), np.quantile(run, [0.1, 0.9], axis=0)
+    tails = np.column_stack([run[moves] <= low, run[moves] >= high])
+    return float(((stays**2 @ tails) / (stays @ tails)).max())

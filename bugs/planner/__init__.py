@@ -13,5 +13,6 @@ RULES = {
     "block": "integrate jointly normal nodes out of it, and draw them together by a sparse Cholesky factor",
     "standardise": "partly non-centre hierarchical nodes in the Hamiltonian update",
     "counts": "move large counts as real numbers in the Hamiltonian update",
+    "independence": "move a few nearly normal nodes by independent proposals, with a Hamiltonian path now and then",
     "trial": "try both plans during adaptation and keep the better; without it the Hamiltonian update is always used",
 }

@@ -17,6 +17,7 @@ from bugs.planner.paths import plan_paths, rough
 from bugs.planner.sweep import Sites, gibbs_sweep
 from bugs.samplers import lattice
 from bugs.samplers.hamiltonian import Hamiltonian
+from bugs.samplers.independence import Independence, independence
 from bugs.samplers.jumps import Jumps, jumps
 from bugs.samplers.relaxation import Relaxation
 from bugs.samplers.update import Setting, Update
@@ -24,7 +25,7 @@ from bugs.tape import kernels
 from bugs.tape.layout import Cells, Layout
 
 MAX_BLOCK = 12  # the longest vector that is drawn as one normal block
-GIBBS, HAMILTONIAN, MIXED = range(3)  # what runs every iteration; in a mix, sweeps, and a path now and then
+GIBBS, HAMILTONIAN, MIXED, LEAPS = range(4)  # what runs every iteration; the last two take a path now and then
 
 FALLBACK_PERIOD = 40
 MAX_WATCHED = 100
@@ -43,6 +44,7 @@ class Plan:
     smooth: list[Update]
     others_read_summed: bool
     paths: list[Hamiltonian]  # the forms of the Hamiltonian update
+    leaps: dict[Hamiltonian, Independence]  # in the coordinates of some of those
     relaxation: Relaxation | None  # constraints that `summed` and the Hamiltonian update ignore
     switches: Cells  # summed-out cells on which much of the model turns, so that the posterior may have two modes
     jumps: Jumps | None  # between those modes
@@ -63,7 +65,9 @@ class Plan:
         """One iteration, after which the cells that it `reads` are current."""
         if choice == GIBBS or not path:
             return self.sweep()
-        return self._mixed(path) if choice == MIXED else self._hamiltonian(path, reads)
+        if choice == MIXED:
+            return self._mixed(path)
+        return self._leaping(path, reads) if choice == LEAPS else self._hamiltonian(path, reads)
 
     def sweep(self) -> Rows:
         return _in_turn([*self._guarded(self.summed), *self.others, *self.smooth])
@@ -84,13 +88,21 @@ class Plan:
         return rows.joined([kernels.every(self.clock, *occasional), jump, code]), cost + extra
 
     def _hamiltonian(self, path: Hamiltonian, reads: Cells) -> Rows:
-        """Summed-out nodes are redrawn before anything reads them (van Dyk and Park 2008)."""
         regular, occasional = ([], self.others) if path.counts else (self.others, [])
-        read = any(np.isin(update.cells, reads).any() for update in self.summed)
-        redraw = self.summed if read or self.relaxation or (regular and self.others_read_summed) else []
+        redraw = self._needed(reads, bool(regular))
         code, cost = _in_turn([*self._guarded([path.update, *redraw]), *regular])
         covering = [*([] if redraw else self.summed), *occasional, *self.smooth] if self.smooth or occasional else []
         return rows.joined([code, kernels.every(self.clock, *_in_turn(covering))]), cost
+
+    def _leaping(self, path: Hamiltonian, reads: Cells) -> Rows:
+        leap = self.leaps[path]
+        code, cost = _in_turn([leap.update, *self._needed(reads, True), *self.others])
+        return rows.joined([kernels.every(leap.clock, *self._hamiltonian(path, reads[:0])), code]), cost
+
+    def _needed(self, reads: Cells, by_others: bool) -> list[Update]:
+        """Summed-out nodes are redrawn before anything reads them (van Dyk and Park 2008)."""
+        read = any(np.isin(update.cells, reads).any() for update in self.summed)
+        return self.summed if read or self.relaxation or (by_others and self.others_read_summed) else []
 
     def _guarded(self, updates: list[Update]) -> list[Update]:
         if not self.relaxation:
@@ -128,6 +140,7 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
     smooth, rest = smooth.split(hidden)[1], rest.split(hidden)[1]
 
     paths = plan_paths(posterior, marginal, smooth, rest, setting, without)
+    leaping = "independence" not in without and not marginal.relaxation and not len(marginal.switches)
     others = gibbs_sweep(density, rest, setting, without)
     tied = gibbs_sweep(density, Sites(marginal.relaxed[:0], marginal.relaxed, [], [], []), setting, without)
     others += [_now_and_then(update, layout) for update in tied]
@@ -143,6 +156,7 @@ def make_plan(posterior: Posterior, without: Collection[str]) -> Plan:
         smooth=covering,
         others_read_summed=_share_a_term(density, flat(update.cells for update in others), marginal.hidden),
         paths=paths,
+        leaps={path: leap for path in paths if leaping and (leap := independence(path, setting))},
         relaxation=marginal.relaxation,
         switches=marginal.switches,
         jumps=jumps(paths[0], setting) if paths and len(marginal.switches) and not marginal.relaxation else None,

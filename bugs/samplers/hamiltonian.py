@@ -83,10 +83,12 @@ class Hamiltonian:
     watched: Cells  # the state that it reads or writes
     counts: int
     gradient_cost: float
+    density_cost: float
+    prepare: Code  # computes what the position does not change
     enter: Code  # fills `position` and `standardised` from the state
-    differentiate: Code  # then fills `slopes`
-    finish: Code  # then `log_density`
-    leave: Code  # then writes the state
+    differentiate: Code  # after both, fills `slopes`
+    evaluate: Code  # or `log_density`
+    leave: Code  # and then writes the state
     log_density: int
     position: Cells
     standardised: Cells
@@ -100,18 +102,20 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
     slopes = gradient(graph, builder, total.reshape(1), graph.leaves_of(position))
     graph, (total, values, slopes) = factor(*builder.finish(total, values, slopes, keep=False))
     moving = graph.descendants(graph.reading(position))
-    lowered = lower(graph, [total, values, slopes], layout, moving, moving & ~graph.ancestors(graph.mask(slopes)))
+    for_slopes, for_density = (graph.ancestors(graph.mask(roots)) for roots in (slopes, np.append(total, values)))
+    lowered = lower(graph, [total, values, slopes], layout, moving, moving & ~for_density, moving & ~for_slopes)
+    (prepare, shared, backward, finishing), costs = lowered.stages, lowered.costs
     inverse = lower(coordinates.inverse, [coordinates.coordinates, coordinates.standardised], layout)
     enter = rows.tape(*inverse.stages, kernels.copy(inverse.cells[coordinates.coordinates], position))
-    finish, leave = rows.tape(lowered.stages[2]), rows.tape(kernels.copy(lowered.cells[values], coordinates.cells))
+    finish, leave = rows.tape(finishing), rows.tape(kernels.copy(lowered.cells[values], coordinates.cells))
     read = graph.cells(graph.having(LEAF))
     watched = np.union1d(coordinates.cells, read[read < state_size]).astype(np.int32)
 
     size, padded = len(position), aligned(len(position))
     rank = min(size + 1, MAX_RANK, MAX_METRIC_CELLS // padded + 2) // 2 * 2
     start = np.zeros(TUNING_SIZE)
-    start[[STEP, LENGTH, MAX_STEPS, FREQUENCY, STEP_COST]] = 0.1, 1.0, 20, 1.0, lowered.costs[1] + 10
-    start[PATH_COST] = lowered.costs[0] + lowered.costs[2] + 2 * size + 5 * coordinates.counts + 70
+    start[[STEP, LENGTH, MAX_STEPS, FREQUENCY, STEP_COST]] = 0.1, 1.0, 20, 1.0, costs[1] + costs[2] + 10
+    start[PATH_COST] = costs[0] + costs[3] + 2 * size + 5 * coordinates.counts + 70
     tuning, scales = layout.keep(start), layout.keep(np.arange(padded) < size)
     variances, directions = layout.keep(np.ones((rank, 2))), layout.keep(np.zeros((rank, padded)))
     warps = layout.keep(np.zeros((min(size, MAX_WARPS), WARP_SIZE)))
@@ -136,9 +140,9 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         log_density=lowered.cells[total],
         watched=np.resize(watched, len(seen)),
         slopes=np.resize(lowered.cells[slopes], padded),
-        prepare=rows.tape(lowered.stages[0]),
+        prepare=rows.tape(prepare),
         enter=enter,
-        differentiate=rows.tape(lowered.stages[1]),
+        differentiate=rows.tape(shared, backward),
         finish=finish,
         leave=leave,
     )
@@ -153,10 +157,12 @@ def hamiltonian(coordinates: Coordinates, setting: Setting, reason: str) -> Hami
         seen=seen,
         watched=watched,
         counts=coordinates.counts,
-        gradient_cost=lowered.costs[1],
+        gradient_cost=costs[1] + costs[2],
+        density_cost=costs[0] + costs[1] + costs[3],
+        prepare=rows.tape(prepare),
         enter=enter,
-        differentiate=rows.tape(*lowered.stages[:2]),
-        finish=finish,
+        differentiate=rows.tape(shared, backward),
+        evaluate=rows.tape(shared, finishing),
         leave=leave,
         log_density=int(lowered.cells[total]),
         position=position,
@@ -245,11 +251,16 @@ def _tune_step(tuning: Floats, chance: float, finest: float) -> None:
     tuning[STEP] = min(max(step, finest), WIDEST_TURN / tuning[FREQUENCY])
 
 
-@subroutine
+@inline
 def _note_changes(memory: Floats, row: Ints) -> bool:
+    return note_changes(memory, field(row, PATH.watched), at(memory, row[PATH.seen]), row[PATH.watch_count])
+
+
+@subroutine
+def note_changes(memory: Floats, watched: Ints, seen: Floats, count: int) -> bool:
     """Has anything else moved the state?"""
-    watched, seen, changed = field(row, PATH.watched), at(memory, row[PATH.seen]), False
-    for k in range(0, row[PATH.watch_count], WIDTH):
+    changed = False
+    for k in range(0, count, WIDTH):
         values = vectors.gather(memory, at(watched, k))
         changed |= vectors.differ(values, vectors.load(at(seen, k)))
         vectors.store(at(seen, k), values)

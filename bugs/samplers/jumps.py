@@ -20,7 +20,7 @@ from bugs.samplers.hamiltonian import Hamiltonian
 from bugs.samplers.update import Setting, Update
 from bugs.tape.layout import Cells
 
-JUMP = fields("size count modes position log_density enter differentiate finish leave")
+JUMP = fields("size count modes position log_density prepare enter evaluate leave")
 MAX_MODES = 8
 FEWEST_DRAWS = 5
 
@@ -49,13 +49,13 @@ def jumps(path: Hamiltonian, setting: Setting) -> Jumps:
         modes=modes.flat[0],
         position=path.position[0],
         log_density=path.log_density,
+        prepare=path.prepare,
         enter=path.enter,
-        differentiate=path.differentiate,
-        finish=path.finish,
+        evaluate=path.evaluate,
         leave=path.leave,
     )
     reason = "a discrete node that seldom changes selects between modes"
-    return Jumps(Update("mode jumps", reason, path.update.cells, code, 3 * path.gradient_cost), count, modes)
+    return Jumps(Update("mode jumps", reason, path.update.cells, code, 3 * path.density_cost), count, modes)
 
 
 @Kernel
@@ -63,6 +63,7 @@ def _jump(memory: Floats, row: Ints) -> None:
     count, size, position = memory[row[JUMP.count]], row[JUMP.size], at(memory, row[JUMP.position])
     if not count:
         return
+    run(memory, field(row, JUMP.prepare))
     run(memory, field(row, JUMP.enter))
     present = _log_weight(memory, row)
     mode = at(memory, row[JUMP.modes] + 2 * size * int(count * random.uniform(memory)))
@@ -83,6 +84,5 @@ def _log_weight(memory: Floats, row: Ints) -> float:
             z = abs(position[k] - mode[2 * k]) / mode[2 * k + 1]
             own -= z + math.log(mode[2 * k + 1] * (1.0 + math.exp(-z)) ** 2)
         proposal = max(proposal, own) + math.log1p(math.exp(-abs(proposal - own)))
-    run(memory, field(row, JUMP.differentiate))
-    run(memory, field(row, JUMP.finish))
+    run(memory, field(row, JUMP.evaluate))
     return memory[row[JUMP.log_density]] - proposal

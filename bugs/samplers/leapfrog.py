@@ -22,7 +22,7 @@ from bugs.native.jit import inline, subroutine
 from bugs.native.pointers import Floats, Ints, at
 from bugs.native.rows import WORK, field, fields, run
 from bugs.native.vectors import WIDTH, add_product, load, splat, store, times
-from bugs.samplers.warps import COORDINATE, MAX_WARPS, MIDDLE_SLOPE, WARP_SIZE, unwarp, warp
+from bugs.samplers.warps import BENDS, COORDINATE, MAX_WARPS, STRETCHES, WARP_SIZE, log_stretch, unwarp_all, warp_all
 
 # `present` is a point; `seen` has the `watched` cells as they were when it was computed.
 PATH = fields(
@@ -37,7 +37,7 @@ LEGS_LEFT, LEG_STEPS, LEG_STEP, TUNING_SIZE = range(13, 17)  # and the path unde
 KINETIC, LOG_DENSITY = range(2)
 VELOCITY, FORCE, ACCELERATION, PLACE, VECTORS = range(5)
 MOVING, SAVED, POINTS = range(3)  # the scratch has these points, then:
-STRETCHES, BENDS, ALONG = 0, MAX_WARPS, 2 * MAX_WARPS  # W' and W'' / W' of each warp, and a number for each direction
+ALONG = 2 * MAX_WARPS  # what `warp_all` leaves, and then a number for each direction
 
 WIDEST_TURN = 2.1  # radians in one step
 STEEPEST_TILT = 1.6
@@ -73,9 +73,7 @@ def enter(memory: Floats, row: Ints) -> None:
     run(memory, field(row, PATH.enter))
     place = _vector(row, point(memory, row, MOVING), PLACE)
     vectors.copy(place, at(memory, row[PATH.position]), row[PATH.padded])
-    for k in range(int(memory[row[PATH.tuning] + WARPS])):
-        own = at(memory, row[PATH.warps] + k * WARP_SIZE)
-        place[int(own[COORDINATE])] = unwarp(own, place[int(own[COORDINATE])])
+    unwarp_all(at(memory, row[PATH.warps]), int(memory[row[PATH.tuning] + WARPS]), place)
     _feel_force(memory, row, True)
     for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
         part = random.uniform(memory) - 0.5
@@ -149,9 +147,7 @@ def _feel_force(memory: Floats, row: Ints, rounded: bool) -> None:
     position, scales = at(memory, row[PATH.position]), at(memory, row[PATH.scales])
     warps, count = at(memory, row[PATH.warps]), int(memory[row[PATH.tuning] + WARPS])
     vectors.copy(position, place, row[PATH.padded])
-    for k in range(count):
-        which = int(warps[k * WARP_SIZE + COORDINATE])
-        position[which], spare[STRETCHES + k], spare[BENDS + k] = warp(at(warps, k * WARP_SIZE), place[which])
+    warp_all(warps, count, place, position, spare)
     for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
         position[k] = np.rint(place[k]) if rounded or not scales[k] else place[k]
     run(memory, field(row, PATH.differentiate))
@@ -169,13 +165,12 @@ def _feel_force(memory: Floats, row: Ints, rounded: bool) -> None:
 def _weigh(memory: Floats, row: Ints) -> None:
     """The log density of the moving point, whose force has just been felt."""
     run(memory, field(row, PATH.finish))
-    count, spare, jacobian = int(memory[row[PATH.tuning] + WARPS]), point(memory, row, POINTS), 1.0
-    for k in range(count):
-        jacobian *= spare[STRETCHES + k] / memory[row[PATH.warps] + k * WARP_SIZE + MIDDLE_SLOPE]
-    own, position = point(memory, row, MOVING), at(memory, row[PATH.position])
+    own, position, tilts = point(memory, row, MOVING), at(memory, row[PATH.position]), 1.0
     for k in range(row[PATH.size] - row[PATH.counts], row[PATH.size]):
-        jacobian *= 1.0 + _tilt(memory, row, k) * (_vector(row, own, PLACE)[k] - position[k])
-    own[LOG_DENSITY] = memory[row[PATH.log_density]] + (math.log(jacobian) if jacobian != 1.0 else 0.0)
+        tilts *= 1.0 + _tilt(memory, row, k) * (_vector(row, own, PLACE)[k] - position[k])
+    warps, count = at(memory, row[PATH.warps]), int(memory[row[PATH.tuning] + WARPS])
+    jacobian = log_stretch(warps, count, point(memory, row, POINTS)) + (math.log(tilts) if row[PATH.counts] else 0.0)
+    own[LOG_DENSITY] = memory[row[PATH.log_density]] + jacobian
 
 
 @inline

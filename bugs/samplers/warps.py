@@ -19,6 +19,7 @@ COORDINATE, HEIGHTS, SLOPES, WARP_SIZE = 0, 1, 1 + KNOTS, 1 + 2 * KNOTS
 MIDDLE_SLOPE = SLOPES + KNOTS // 2
 
 MAX_WARPS = 32
+STRETCHES, BENDS = 0, MAX_WARPS
 SKEWS, TAILS = np.linspace(-0.9, 0.9, 13), (0.0, -0.12, 0.12, 0.25, 0.45)
 FEWEST_DRAWS, LEAST_GAIN = 60, 0.03
 
@@ -43,6 +44,30 @@ def unwarp(row: Floats, u: float) -> float:
     rise, first = within - row[HEIGHTS + knot], row[SLOPES + knot]
     slope = math.sqrt(first * first + 2.0 * rise * (row[SLOPES + knot + 1] - first) / SPACING)
     return FIRST_KNOT + SPACING * knot + 2.0 * rise / (first + slope) + (u - within) / slope
+
+
+@inline
+def warp_all(warps: Floats, count: int, place: Floats, position: Floats, spare: Floats) -> None:
+    """Write the warped coordinates of the position. `spare` gets each warp's W' and W'' / W'."""
+    for k in range(count):
+        which = int(warps[k * WARP_SIZE + COORDINATE])
+        position[which], spare[STRETCHES + k], spare[BENDS + k] = warp(at(warps, k * WARP_SIZE), place[which])
+
+
+@inline
+def unwarp_all(warps: Floats, count: int, place: Floats) -> None:
+    for k in range(count):
+        which = int(warps[k * WARP_SIZE + COORDINATE])
+        place[which] = unwarp(at(warps, k * WARP_SIZE), place[which])
+
+
+@inline
+def log_stretch(warps: Floats, count: int, spare: Floats) -> float:
+    """The log Jacobian after `warp_all`, less a constant."""
+    product = 1.0
+    for k in range(count):
+        product *= spare[STRETCHES + k] / warps[k * WARP_SIZE + MIDDLE_SLOPE]
+    return math.log(product) if count else 0.0
 
 
 def warped(warps: Values, points: Values, slopes: Values) -> tuple[Values, Values]:
