@@ -28,10 +28,10 @@ SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never 
 UNNOTICED = 1.2e4  # work in an iteration that is lost in the start-up time of a typical run
 RECORDING = 40.0  # what monitors add to an iteration, at a guess
 MAX_SNAPSHOT_CELLS = 6_000_000
-COVERING_SHARE = 0.08  # of the Hamiltonian plan's work goes to Gibbs sweeps, which reach where paths diverge
+# The share of a Hamiltonian plan's work that goes to sweeps, which reach where paths fail and move small counts.
+LEAST_COVERING, MOST_COVERING = 0.06, 0.3
 SHARE_WITH_LEAPS = 0.15  # of the work among independent proposals goes to paths
 LONGEST_STAY = 2.4  # iterations for an effective draw, beyond which independent proposals are not trusted
-SHARE_WITH_COUNTS = 0.3  # or, if it moves counts, to the sweeps that move the small ones
 
 
 class Stopped(Exception):
@@ -217,7 +217,8 @@ class _Tuner:
         # tails. With counts, rounding wastes some whatever the step.
         waste = (0.03 + 0.15 * stepping / (fixed + stepping)) * (len(path.position) + 1) / (len(path.position) + 11)
         tuning[leapfrog.ACCEPTANCE] = 0.6 if path.counts else 1 - waste
-        covering = SHARE_WITH_COUNTS if path.counts else COVERING_SHARE
+        misfit = tuning[leapfrog.FREQUENCY] - 1.08  # over 0 where the posterior is far from normal
+        covering = MOST_COVERING if path.counts else np.clip(LEAST_COVERING + misfit, LEAST_COVERING, MOST_COVERING)
         period = ceil((self.sweep_cost + step_cost + tuning[leapfrog.PATH_COST]) / (covering * (stepping + fixed)))
         self.memory[plan.clock : plan.clock + 2] = period - 1, period
         snapshots, self.path_cost = self.run(plan.iteration(HAMILTONIAN, path, cells), count, share, cells, keep)
