@@ -8,15 +8,16 @@ from bugs.errors import Source
 from bugs.formats import as_dataset
 from bugs.language import parse
 from bugs.model import Model
+from bugs.planner.plan import LEAPS
 from bugs.samplers import leapfrog
 from tests.oracle import engine
 
 DRAWS, BATCHES = 400_000, 40
 
 
-def tuned(code, **data):
+def tuned(code, without=("independence",), **data):
     program = parse(Source("test.bug", f"model {{ {code} }}"))
-    model = Model(program, as_dataset(data), seed=1, without=["trial", "forward", "collapse"])
+    model = Model(program, as_dataset(data), seed=1, without=["trial", "forward", "collapse", *without])
     engine.tune(model, 2000)
     memory = model._chains[0].memory
     memory[model.plan.clock] = np.inf
@@ -64,3 +65,28 @@ def test_a_normal_posterior_is_followed_without_error_in_any_dimension():
     assert np.mean(z[:, ::3] ** 4) == pytest.approx(3, abs=0.08)
     for values in (z, z**2):
         assert abs(np.corrcoef(values) - np.eye(203)).max() < 0.09
+
+
+def test_independent_proposals_with_a_poor_fit():
+    """The slice sampler moves k, which changes the others' density between proposals."""
+    code = "k ~ dpois(0.7)  x ~ dgamma(9 + k, 2)  z ~ dnorm(x / 2, 1)  u ~ dbeta(6, 9)"
+    model, memory, path = tuned(code, without=["counts"])
+    leap, root = model.plan.leaps[path], np.array([[0.6, 0.5, 0], [0, 1.5, 0.1], [0, 0, 0.7]])
+    memory[model.plan.choice], memory[leap.clock] = LEAPS, np.inf
+    leap.fit(memory, memory[leap.centre] + 0.2, 1.3 * np.linalg.norm(memory[leap.roots[0]], axis=0) * root)
+    draws = engine.record(model, ["k", "x", "z", "u"], DRAWS)
+    require_law(draws["u"], stats.beta(6, 9))
+    require_law(draws["z"] - draws["x"] / 2, stats.norm())
+    require_law(stats.gamma.cdf(2 * draws["x"], 9 + draws["k"]), stats.uniform())
+
+
+@pytest.mark.parametrize(
+    ("code", "taken"),
+    [
+        ("x ~ dgamma(9, 2)  z ~ dlogis(1, 2)", True),
+        ("x ~ dnorm(0, 1)  z ~ dnorm(0, 1)  l ~ dloglik(-20 * (x * z)^2)", False),
+        ("x ~ dnorm(0, 1)  for (i in 1:40) { z[i] ~ dlogis(x, 1) }", False),
+    ],
+)
+def test_only_a_few_nearly_normal_nodes_get_independent_proposals(code, taken):
+    assert ("independence Metropolis" in engine.samplers(tuned(code, without=())[0])) == taken

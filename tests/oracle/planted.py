@@ -76,14 +76,19 @@ ERRORS = {
         "2.0 * half_kick",
     ),
     "a warp's Jacobian is left out": (
-        "samplers/leapfrog.py",
-        "jacobian *= spare[STRETCHES + k] /",
-        "jacobian *= 1.0 /",
+        "samplers/warps.py",
+        "product *= spare[STRETCHES + k] /",
+        "product *= 1.0 /",
     ),
     "a count's tilt is left out": (
         "samplers/leapfrog.py",
-        "jacobian *= 1.0 + _tilt(",
-        "jacobian *= 1.0 + 0.0 * _tilt(",
+        "tilts *= 1.0 + _tilt(",
+        "tilts *= 1.0 + 0.0 * _tilt(",
+    ),
+    "a proposal's density is too flat": (
+        "samplers/independence.py",
+        "0.5 * (freedom + row[LEAP.size])",
+        "0.5 * freedom",
     ),
     "a rejected leg keeps its direction": ("samplers/hamiltonian.py", "leapfrog.reverse(row, present)", "pass"),
     "summed-out nodes are not redrawn before others read them": (
