@@ -31,6 +31,7 @@ MAX_SNAPSHOT_CELLS = 6_000_000
 # The share of a Hamiltonian plan's work that goes to sweeps, which reach where paths fail and move small counts.
 LEAST_COVERING, MOST_COVERING = 0.06, 0.3
 SHARE_WITH_LEAPS = 0.15  # of the work among independent proposals goes to paths
+STALLED = 1e-3  # of a path: steps shrink to this where paths run into walls
 LONGEST_STAY = 2.4  # iterations for an effective draw, beyond which independent proposals are not trusted
 
 
@@ -142,6 +143,9 @@ class _Tuner:
             # A metric suits one mode only, and Gibbs sweeps are the way to the others, or along a constraint.
             self.find_modes(fitter, count)
             return self.mix(9 * self.path_cost / self.sweep_cost)
+        if plan.has_gibbs and plan.trial and fitter.tuning[leapfrog.STEP] < STALLED * fitter.tuning[leapfrog.LENGTH]:
+            memory[plan.choice] = GIBBS
+            return None
         run, sweeps = run[:, : len(watched)], length(self.sweep_cost)
         best = metric.iterations_per_draw([run])[0].max() * (self.path_cost + RECORDING)
         if plan.has_gibbs and plan.trial:
@@ -221,7 +225,10 @@ class _Tuner:
         covering = MOST_COVERING if path.counts else np.clip(LEAST_COVERING + misfit, LEAST_COVERING, MOST_COVERING)
         period = ceil((self.sweep_cost + step_cost + tuning[leapfrog.PATH_COST]) / (covering * (stepping + fixed)))
         self.memory[plan.clock : plan.clock + 2] = period - 1, period
-        snapshots, self.path_cost = self.run(plan.iteration(HAMILTONIAN, path, cells), count, share, cells, keep)
+        limit = SPARE_WORK + 3 * count * (
+            most * step_cost + fixed + self.sweep_cost
+        )  # in case every path needs mending
+        snapshots, self.path_cost = self.run(plan.iteration(HAMILTONIAN, path, cells), count, share, cells, keep, limit)
         return snapshots
 
     def affordable(self) -> float:

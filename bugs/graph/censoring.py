@@ -1,6 +1,6 @@
 """Read observations that only confine an unobserved node t as what they are: censoring bounds on t.
 
-They are `y ~ dinterval(t, cuts)`, `dround`, and a test that decides y, as in `y ~ dbern(step(t))`.
+They are `y ~ dinterval(t, cuts)`, `dround`, and thresholds that have been solved for t.
 """
 
 from dataclasses import replace
@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs.algebra.builder import Builder, flat
-from bugs.algebra.graph import CONSTANT, LATENT, LINEAR, Graph, Mask, Nodes, Values, grouped
-from bugs.algebra.primitives import at_most, less
+from bugs.algebra.builder import flat
+from bugs.algebra.graph import CONSTANT, LATENT, Graph, Mask, Nodes, Values, grouped
 from bugs.graph.dag import Dag
 from bugs.graph.lanes import Operand, are_nodes
 from bugs.graph.stochastics import Stochastics
@@ -22,6 +21,7 @@ class _Interval(NamedTuple):
     subject: Nodes
     ends: tuple[Operand, Operand]
     open_below: bool  # known to be (lower, upper], so that it serves for a count too
+    complete: bool  # it says all even if its ends are random; random digits also decide if a rounded value can occur
 
 
 def with_censoring(dag: Dag) -> list[Stochastics]:
@@ -34,7 +34,7 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
             eligible[nodes.cells], whole[nodes.cells] = True, nodes.distribution.space == "integer"
             scalar[nodes.cells] = nodes.cells.ndim == 1
 
-    kept, intervals = [], [_interval(graph, nodes) for nodes in dag.stochastics]
+    kept, intervals = [], [_interval(nodes) for nodes in dag.stochastics]
     alone = _read_once(dag, intervals) if any(own and are_nodes(own.ends[0]) for own in intervals) else None
     for nodes, interval in zip(dag.stochastics, intervals):
         if interval is None:
@@ -45,8 +45,7 @@ def with_censoring(dag: Dag) -> list[Stochastics]:
         moved = eligible[cells] & (low < high) & (interval.open_below | ~whole[cells])
         np.maximum.at(fixed[0], cells[moved], np.where(whole[cells], np.floor(low) + 1, low)[moved])
         np.minimum.at(fixed[1], cells[moved], np.where(whole[cells], np.floor(high), high)[moved])
-        # Random digits also decide whether a rounded value is possible at all, which no bound says.
-        if alone is not None and interval.open_below and are_nodes(interval.ends[0]):
+        if alone is not None and interval.complete and are_nodes(interval.ends[0]):
             ends = np.stack(interval.ends)
             drifting = (graph.op[ends] != CONSTANT).any(axis=0) & scalar[cells] & ~whole[cells]
             drifting &= alone[interval.subject]
@@ -75,38 +74,14 @@ def _can_be_bounded(nodes: Stochastics) -> bool:
     return not nodes.observed and not nodes.censored and (nodes.cells.ndim == 1 or nodes.distribution.space == "real")
 
 
-def _interval(graph: Graph, nodes: Stochastics) -> _Interval | None:
-    if not nodes.observed or nodes.cells.ndim > 1 or not nodes.parameters or not are_nodes(nodes.parameters[0]):
-        return None
+def _interval(nodes: Stochastics) -> _Interval | None:
     lower, upper = nodes.interval
-    if lower is not None and upper is not None:
-        subject, lower, upper, _ = np.broadcast_arrays(nodes.parameters[0], lower, upper, nodes.cells)
-        return _Interval(subject, (lower, upper), nodes.distribution.open_below)
-    first = nodes.parameters[0]
-    lone = first.ndim == 1 and not any(map(are_nodes, [nodes.value, *nodes.inputs()[1:]]))
-    if lone and np.isin(graph.op[first], (less.code, at_most.code)).all():
-        return _decided_by_test(graph, nodes, np.broadcast_to(first, nodes.count))
-    return None
-
-
-def _decided_by_test(graph: Graph, nodes: Stochastics, tests: Nodes) -> _Interval:
-    """Where one outcome of `a < b` is impossible and the other certain, and b - a is `offset + slope * subject`."""
-    with np.errstate(all="ignore"):
-        failing, holding = (
-            replace(nodes, parameters=(np.array([outcome]), *nodes.parameters[1:])).log_density(Builder()).array
-            for outcome in (0.0, 1.0)
-        )
-    sign = np.select([(holding == 0) & (failing == -np.inf), (failing == 0) & (holding == -np.inf)], [1, -1], np.nan)
-    a, b = graph.arg(tests, 0), graph.arg(tests, 1)
-    rising = graph.op[a] == CONSTANT
-    subject, slope = np.where(rising, b, a), np.where(rising, sign, -sign)
-    offset = -slope * _numbers(graph, np.where(rising, a, b))
-    while (single := (graph.op[subject] == LINEAR) & (graph.arity(subject) == 1)).any():
-        offset[single] += slope[single] * graph.value[subject[single]]
-        slope[single] *= graph.weights[graph.start[subject[single]]]
-        subject[single] = graph.arg(subject[single])
-    cut = -offset / slope
-    return _Interval(subject, (np.where(slope < 0, -np.inf, cut), np.where(slope > 0, np.inf, cut)), False)
+    if lower is None or upper is None or not are_nodes(nodes.parameters[0]):
+        return None
+    subject = nodes.parameters[0] if nodes.subject is None else nodes.subject
+    subject, lower, upper, _ = np.broadcast_arrays(subject, lower, upper, nodes.cells)
+    open_below = nodes.distribution.open_below
+    return _Interval(subject, (lower, upper), open_below, open_below or nodes.subject is not None)
 
 
 def _read_once(dag: Dag, intervals: list[_Interval | None]) -> Mask:
@@ -114,7 +89,7 @@ def _read_once(dag: Dag, intervals: list[_Interval | None]) -> Mask:
     others = flat(
         part
         for nodes, interval in zip(dag.stochastics, intervals)
-        for part in nodes.inputs()[interval is not None and nodes.interval[0] is not None :]
+        for part in (interval.ends if interval and interval.complete else nodes.inputs())
         if are_nodes(part)
     )
     subjects = flat(interval.subject for interval in intervals if interval)

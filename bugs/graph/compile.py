@@ -11,6 +11,7 @@ from bugs.graph.dag import Dag, build_dag
 from bugs.graph.lanes import cell_name
 from bugs.graph.posterior import find_posterior
 from bugs.graph.statements import statements, variables_in
+from bugs.graph.thresholds import with_thresholds_solved
 from bugs.language.syntax import Program
 from bugs.tape.evaluate import evaluate
 
@@ -44,4 +45,4 @@ def compile_model(program: Program, data: Dataset) -> Dag:
         used |= {statement.relation.target.name, *(variable.name for variable in statement.mentions())}
     if unused := [name for name in data.names if name not in used and name not in data.optional]:
         warnings.warn(f"Unused variable{'s' * (len(unused) > 1)} in the data: {', '.join(unused)}", BugsWarning, 2)
-    return dag
+    return with_thresholds_solved(dag)

@@ -70,7 +70,7 @@ def find_constraints(dag: Dag, factors: list[Stochastics], supports: Ranges) -> 
         return Constraints(centred=centred)
 
     graph, roots = builder.finish(*(gap.nodes(builder) for gap in gaps))
-    room, empty = _room(graph, _flattened(graph, flat(roots)), supports)
+    room, empty = _room(graph, flattened_sums(graph, [flat(roots)], [1]), supports)
     typical, never = _typical(dag, factors)
     room, empty = room + typical / (2 + 2 * typical), np.union1d(empty, graph.leaves_of(never))
     determined: list[Nodes] = []
@@ -93,7 +93,7 @@ def find_constraints(dag: Dag, factors: list[Stochastics], supports: Ranges) -> 
     return Constraints(graph, np.concatenate(determined), solved, centred)
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
     """Sum k is `offsets[k]` plus `weights * terms` where `owner` is k. No term is itself a sum, or occurs twice."""
 
     offsets: Values
@@ -102,11 +102,14 @@ class _Sums(NamedTuple):
     weights: Values
 
 
-def _flattened(graph: Graph, nodes: Nodes) -> _Sums:
-    """The simplifier keeps a sum that is used twice as one term, which would hide its unknowns."""
-    offsets, owner, terms, weights = _Sums(np.zeros(len(nodes)), np.arange(len(nodes)), nodes, np.ones(len(nodes)))
-    while (inner := np.isin(graph.op[terms], (LINEAR, CONSTANT))).any():
-        offsets += np.bincount(owner[inner], weights[inner] * graph.value[terms[inner]], len(nodes))
+def flattened_sums(graph: Graph, parts: list[Nodes], signs: list[float]) -> Sums:
+    """Sum k is that of node k of each part, in order. The simplifier keeps a shared sum whole, hiding its terms."""
+    count = len(parts[0])
+    offsets, owner, terms = np.zeros(count), np.tile(np.arange(count), len(parts)), flat(parts)
+    weights, merged = np.repeat(np.array(signs, float), count), len(parts) == 1
+    while (inner := np.isin(graph.op[terms], (LINEAR, CONSTANT))).any() or not merged:
+        merged = True
+        offsets += np.bincount(owner[inner], weights[inner] * graph.value[terms[inner]], count)
         parent, edges = graph.edges(terms[inner])
         owner = np.append(owner[~inner], owner[inner][parent])
         weights = np.append(weights[~inner], weights[inner][parent] * graph.weights[edges])
@@ -114,7 +117,7 @@ def _flattened(graph: Graph, nodes: Nodes) -> _Sums:
         weights = np.bincount(pair, weights).astype(float)
         pairs, weights = pairs[abs(weights) > 1e-12], weights[abs(weights) > 1e-12]
         owner, terms = pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32)
-    return _Sums(offsets, owner, terms, weights)
+    return Sums(offsets, owner, terms, weights)
 
 
 def _cells_of(graph: Graph, terms: Nodes) -> Nodes:
@@ -122,7 +125,7 @@ def _cells_of(graph: Graph, terms: Nodes) -> Nodes:
     return np.where(graph.op[terms] == LEAF, graph.value[terms], 0).astype(np.int32)
 
 
-def _room(graph: Graph, gaps: _Sums, supports: Ranges) -> tuple[np.ndarray, Nodes]:
+def _room(graph: Graph, gaps: Sums, supports: Ranges) -> tuple[np.ndarray, Nodes]:
     """For each cell, the totals that it shares in, added up; and the leaves that a total of 0 leaves no room at all.
 
     The other terms of a sum move only by trading with the determined one, so that should be the one with most room.
@@ -148,9 +151,9 @@ def _typical(dag: Dag, factors: list[Stochastics]) -> tuple[Values, Nodes]:
     return typical, cells[split:][values[split:] == 0]
 
 
-def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> _Sums:
+def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> Sums:
     """The constraints that do not hold by themselves yet."""
-    sums = _flattened(graph, gaps.ravel())
+    sums = flattened_sums(graph, [gaps.ravel()], [1])
     open_ = np.bincount(sums.owner, minlength=gaps.size) > 0
     if (broken := ~open_ & ~(abs(sums.offsets) <= 1e-8 * (1 + np.abs(nodes.value).max() * is_sum(nodes)))).any():
         lane = int(broken.argmax()) * len(gaps) // gaps.size
@@ -160,13 +163,13 @@ def _pending(graph: Graph, gaps: Nodes, nodes: Stochastics) -> _Sums:
             label=nodes.lanes.label(lane),
             hint=f"the other data put them {abs(sums.offsets[broken][0]):g} away; check the totals",
         )
-    return _Sums(sums.offsets[open_], (np.cumsum(open_) - 1)[sums.owner], sums.terms, sums.weights)
+    return Sums(sums.offsets[open_], (np.cumsum(open_) - 1)[sums.owner], sums.terms, sums.weights)
 
 
 def _solve(
     graph: Graph,
     builder: Builder,
-    gaps: _Sums,
+    gaps: Sums,
     candidates: np.ndarray,
     supports: Ranges,
     room: np.ndarray,

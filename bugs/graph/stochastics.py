@@ -35,7 +35,8 @@ class Stochastics:
     observed: bool  # wholly or in part
     truncation: Limits = (None, None)
     censoring: Limits = (None, None)
-    interval: Limits = (None, None)  # where the observation confines the first parameter
+    interval: Limits = (None, None)  # where the observation confines the first parameter,
+    subject: Operand | None = None  # or this instead
     ordered: bool = False  # the upper bound may in turn be bounded by this node, so it is not a parent
 
     @property
@@ -54,7 +55,7 @@ class Stochastics:
         return block_name(self.name, self.array_shape, self.offsets[lane].ravel())
 
     def operands(self) -> list[Operand]:
-        return [self.value, *self.inputs(), *(limit for limit in self.interval if limit is not None)]
+        return [self.value, *self.inputs(), *(limit for limit in (*self.interval, self.subject) if limit is not None)]
 
     def inputs(self) -> list[Operand]:
         return [*self.parameters, *(limit for limit in (*self.truncation, *self.censoring) if limit is not None)]
@@ -75,7 +76,8 @@ class Stochastics:
 
         value, parameters = change(self.value), tuple(map(change, self.parameters))
         truncation, censoring, interval = map(limits, (self.truncation, self.censoring, self.interval))
-        changed = replace(self, value=value, parameters=parameters)
+        subject = None if self.subject is None else change(self.subject)
+        changed = replace(self, value=value, parameters=parameters, subject=subject)
         return replace(changed, truncation=truncation, censoring=censoring, interval=interval)
 
     def take(self, chosen: Any) -> list["Stochastics"]:

@@ -70,6 +70,8 @@ SWEEP = {
         thrice("m ~ dgamma(3, 1)", "x[i] ~ dpois(m)", "y[i] ~ dinterval(x[i], c(1, 3))"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(step(1 - 2 * x[i]))"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dlogis(m, 1)", "y[i] ~ dbin(x[i] > c[i], 2)"),
+        thrice("k ~ dnorm(0, 1)  m ~ dexp(1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(step(k * k - 2 * x[i] + c[i] * m))"),
+        thrice("u ~ dnorm(0, 1)", "x[i] ~ dlogis(c[i], 1)", "y[i] ~ dinterval(u, x[i])"),
         thrice(
             "k[1] ~ dnorm(0, 1)  d ~ dexp(1)  k[2] <- k[1] + d", "x[i] ~ dnorm(c[i], 1)", "y[i] ~ dinterval(x[i], k)"
         ),
@@ -101,6 +103,8 @@ SWEEP = {
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(0.9 * step(x[i]))"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dpois(step(x[i]) + 1)"),
         thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dinterval(x[i], x[i] * x[i] + m)"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dnorm(m, 1)", "y[i] ~ dbern(step(x[i] - exp(x[i] - 2) - m))"),
+        thrice("m ~ dnorm(0, 1)", "x[i] ~ dt(0, 1, 4)", "y[i] ~ dbern(x[i] > m)  w[i] ~ dbern(x[i] < 2 * m)"),
         thrice(
             "", "x[i] ~ dgamma(2, 1)", "y[i] ~ dinterval(x[i], 1.5)", "z[i] ~ dt(x[i], 1, 4)", "w[i] ~ dt(z[i], 1, 4)"
         ),
