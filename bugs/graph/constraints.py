@@ -114,8 +114,9 @@ def flattened_sums(graph: Graph, parts: list[Nodes], signs: list[float]) -> Sums
         owner = np.append(owner[~inner], owner[inner][parent])
         weights = np.append(weights[~inner], weights[inner][parent] * graph.weights[edges])
         pairs, pair = np.unique(owner << 32 | np.append(terms[~inner], graph.args[edges]), return_inverse=True)
-        weights = np.bincount(pair, weights).astype(float)
-        pairs, weights = pairs[abs(weights) > 1e-12], weights[abs(weights) > 1e-12]
+        sizes, weights = np.bincount(pair, abs(weights)), np.bincount(pair, weights).astype(float)
+        left = abs(weights) > 1e-12 * sizes  # the others have cancelled
+        pairs, weights = pairs[left], weights[left]
         owner, terms = pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32)
     return Sums(offsets, owner, terms, weights)
 

@@ -68,3 +68,8 @@ def test_effects_that_only_their_contrasts_identify(precision, plan):
 def test_bounds_that_are_absurdly_far_cost_no_digits():
     code = "m ~ dunif(-1e20, 1e20)  for (i in 1:2) { x[i] ~ dnorm(m, 1) T(-1e17, 1e17)  y[i] ~ dnorm(x[i], 1) }"
     assert stats.kstest(draws_of(code, ["m"], "hamiltonian", y=[1, 2])["m"], stats.norm(1.5).cdf).statistic < 0.03
+
+
+def test_a_threshold_keeps_a_large_term_with_a_tiny_coefficient():
+    draws = draws_of("x ~ dnorm(0, 1)  z ~ dnorm(2e13, 1e-20)  y ~ dbern(step(x - 1e-13 * z))", ["x"], "gibbs", y=1)
+    assert stats.kstest(draws["x"], stats.truncnorm(2, np.inf).cdf).statistic < 0.03
