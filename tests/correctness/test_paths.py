@@ -8,6 +8,7 @@ from bugs.errors import Source
 from bugs.formats import as_dataset
 from bugs.language import parse
 from bugs.model import Model
+from bugs.native import rows
 from bugs.planner.plan import LEAPS
 from bugs.samplers import leapfrog
 from tests.oracle import engine
@@ -15,9 +16,9 @@ from tests.oracle import engine
 DRAWS, BATCHES = 400_000, 40
 
 
-def tuned(code, without=("independence",), **data):
+def tuned(code, without=("independence", "collapse"), **data):
     program = parse(Source("test.bug", f"model {{ {code} }}"))
-    model = Model(program, as_dataset(data), seed=1, without=["trial", "forward", "collapse", *without])
+    model = Model(program, as_dataset(data), seed=1, without=["trial", "forward", *without])
     engine.tune(model, 2000)
     memory = model._chains[0].memory
     memory[model.plan.clock] = np.inf
@@ -55,6 +56,32 @@ def test_counts_that_are_small_enough_for_rounding_to_matter():
     require_law(draws["k"], stats.binom(12, 0.5))
 
 
+def test_counts_whose_fractions_are_drawn_afresh_for_each_short_path():
+    """As they are after every sweep."""
+    model, memory, path = tuned("m ~ dnorm(0, 1)  k ~ dbin(0.5, 12)")
+    assert path.counts == 1 and memory[path.scales].all()
+    memory[path.tuning[leapfrog.LENGTH]], memory[model.plan.setting.learning_rate] = 0.3, 0
+    tape, (cell,), draws = rows.tape(path.update.code), model.dag.variables["k"].cells, np.empty(DRAWS // 2)
+    for k in range(len(draws)):
+        memory[path.seen[0]] = np.nan
+        rows.execute(memory, tape)
+        draws[k] = memory[cell]
+    assert draws.var() == pytest.approx(3, rel=0.06)
+
+
+@pytest.mark.parametrize(("prior", "lower", "upper"), [("dunif(-1, 0.5)", -1, 0.5), ("dnorm(0, 1) T(0,)", 0, 9)])
+def test_normals_that_are_collapsed_within_their_bounds(prior, lower, upper):
+    y = np.array([0.3, -0.5, 1.2, 0.1])
+    code = f"m ~ dlogis(0, 1)  for (i in 1:4) {{ u[i] ~ {prior}  y[i] ~ dnorm(m + u[i], 4) }}"
+    model, _, path = tuned(code, ["independence"], y=y)
+    assert len(path.position) == 1
+    edges, u = np.linspace(-4, 4, 801), lower + (upper - lower) * (np.arange(900) + 0.5) / 900
+    m, weights = (edges[1:] + edges[:-1]) / 2, stats.norm.pdf(u) if "dnorm" in prior else np.ones(len(u))
+    likelihood = (stats.norm.pdf(y[:, None, None], m[:, None] + u, 0.5) @ weights).prod(axis=0)
+    law = stats.rv_histogram((stats.logistic.pdf(m) * likelihood, edges), density=False)
+    require_law(engine.record(model, ["m"], DRAWS)["m"], law)
+
+
 def test_a_normal_posterior_is_followed_without_error_in_any_dimension():
     """So one step makes an independent draw, which also tests the vector of normals that starts each path."""
     model, memory, path = tuned("for (i in 1:203) { x[i] ~ dnorm(i, 1 / i) }")
@@ -70,7 +97,7 @@ def test_a_normal_posterior_is_followed_without_error_in_any_dimension():
 def test_independent_proposals_with_a_poor_fit():
     """The slice sampler moves k, which changes the others' density between proposals."""
     code = "k ~ dpois(0.7)  x ~ dgamma(9 + k, 2)  z ~ dnorm(x / 2, 1)  u ~ dbeta(6, 9)"
-    model, memory, path = tuned(code, without=["counts"])
+    model, memory, path = tuned(code, without=["counts", "collapse"])
     leap, root = model.plan.leaps[path], np.array([[0.6, 0.5, 0], [0, 1.5, 0.1], [0, 0, 0.7]])
     memory[model.plan.choice], memory[leap.clock] = LEAPS, np.inf
     leap.fit(memory, memory[leap.centre] + 0.2, 1.3 * np.linalg.norm(memory[leap.roots[0]], axis=0) * root)
@@ -89,4 +116,4 @@ def test_independent_proposals_with_a_poor_fit():
     ],
 )
 def test_only_a_few_nearly_normal_nodes_get_independent_proposals(code, taken):
-    assert ("independence Metropolis" in engine.samplers(tuned(code, without=())[0])) == taken
+    assert ("independence Metropolis" in engine.samplers(tuned(code, without=["collapse"])[0])) == taken

@@ -19,8 +19,8 @@ class Outcome:
     scores: dict  # the exact test's normal scores, for pooling over models
 
 
-def require_equal(what, found, expected):
-    wrong = ~np.isclose(found, expected, rtol=1e-6, atol=1e-8, equal_nan=True)
+def require_equal(what, found, expected, slack=1e-8):
+    wrong = ~np.isclose(found, expected, rtol=1e-6, atol=slack, equal_nan=True)
     if wrong.any():
         raise Fault(f"{what} is {np.extract(wrong, found)[0]}, but should be {np.extract(wrong, expected)[0]}")
 
@@ -50,7 +50,8 @@ def check_draws(case, model, known, rng, n, thin=1):
     for name in computed:
         require_equal(name, draws[name], state[name])
     if observed:
-        require_equal("the deviance", draws["deviance"], -2 * sum(plain.term(node, state) for node in observed))
+        deviance = -2 * sum(plain.term(node, state) for node in observed)
+        require_equal("the deviance", draws["deviance"], deviance, slack=1e-6)  # large terms may cancel to near 0
     return balance.p_values(plain, state, hidden, rng)
 
 

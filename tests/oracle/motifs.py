@@ -261,6 +261,9 @@ def thresholds(w, scope):
             f"dbin({x} > <=positive>, 2)": 1,
             f"dbern(0.9 * step({x} - 1))": 1,
             f"dbern(step({x} - <Positive>))": 1,
+            f"dbern(step(<Real> - 2 * {x} + <Real>))": 2,
+            f"dbern({x} > {x} * <Probability> + <Real>)": 0.5,
+            f"dinterval(<Real> - {x}, <Real>)": 1,
         }
     w.add(f"{y}[i] ~ {w.fill(w.pick(laws), scope)}", scope)
     w.observed[y] = True
