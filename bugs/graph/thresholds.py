@@ -74,7 +74,7 @@ def _solved(
 ) -> tuple[Nodes, Nodes, Nodes, Nodes]:
     """The lanes that have a continuous term; in each the one with fewest readers, and its lower and upper bound."""
     offsets, owner, terms, weights = flattened_sums(graph, [b, a], [1, -1])
-    order = np.lexsort((readers[terms], owner))
+    order = np.lexsort((readers[terms] + np.bincount(terms)[terms], owner))  # a shared sum is only one reader
     chosen = order[np.diff(owner[order], prepend=-1) > 0]
     chosen = chosen[np.isfinite(readers[terms[chosen]] + offsets[owner[chosen]]) & (sign[owner[chosen]] != 0)]
     lanes, slopes = owner[chosen], np.zeros(len(a))

@@ -73,3 +73,9 @@ def test_bounds_that_are_absurdly_far_cost_no_digits():
 def test_a_threshold_keeps_a_large_term_with_a_tiny_coefficient():
     draws = draws_of("x ~ dnorm(0, 1)  z ~ dnorm(2e13, 1e-20)  y ~ dbern(step(x - 1e-13 * z))", ["x"], "gibbs", y=1)
     assert stats.kstest(draws["x"], stats.truncnorm(2, np.inf).cdf).statistic < 0.03
+
+
+def test_a_threshold_is_not_solved_for_the_term_that_all_share():
+    code = "model { m ~ dnorm(0, 1)  for (i in 1:3) { z[i] ~ dnorm(0, 1)  y[i] ~ dinterval(z[i], -m) } }"
+    outcome = checks.check_chain(Case(code, {"y": True}), np.random.default_rng(0))
+    assert outcome.samplers["integrated out"] == {"z"}
