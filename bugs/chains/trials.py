@@ -16,6 +16,7 @@ TRIAL_WORK, MAX_TRIAL_CELLS = 6e6, 100_000
 SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never left to run alone
 SHARE_WITH_LEAPS = 0.15  # of the work among independent proposals goes to paths
 STALLED = 1e-3  # of a path: steps shrink to this where paths run into walls
+LEAST_ACCEPTED = 0.72  # of independent proposals
 LONGEST_STAY = 2.4  # iterations for an effective draw, beyond which independent proposals are not trusted
 
 
@@ -81,7 +82,12 @@ class Trials:
         run, cost = self.runner.run(plan.iteration(LEAPS, path, self.watched), length, 0, self.watched, length)
         stay = max(metric.iterations_per_stay(run), metric.iterations_per_draw([run])[0].max())
         redraws = 0.3 * sum(update.cost for update in plan.summed)  # monitors that are not yet set may need them
-        if stay < LONGEST_STAY and stay * (cost + RECORDING + redraws) < 1.2 * best + redraws:
+        accepted = (np.diff(run, axis=0) != 0).any(axis=1).mean()
+        if (
+            accepted > LEAST_ACCEPTED
+            and stay < LONGEST_STAY
+            and stay * (cost + RECORDING + redraws) < 1.2 * best + redraws
+        ):
             self.memory[plan.choice] = LEAPS
 
     def _find_modes(self) -> None:
