@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from bugs.algebra.builder import Builder
 from bugs.algebra.graph import ELEMENT, LINEAR, Nodes, Values
 from bugs.algebra.ops import ARRAY, ELEMENTWISE, OPERATION, Op
 from bugs.native import rows
+
+MANY_LANES, MOST_TERMS = 200_000, 12
 
 
 class Expr:
@@ -68,11 +71,16 @@ class Expr:
             return self._affine(sign, other_sign * other.array)
         if other.builder and not self.builder:
             return other._affine(other_sign, sign * self.array)
-        (ours, our_weights), (theirs, their_weights) = self.as_term(), other.as_term()
-        weights = np.stack(np.broadcast_arrays(sign * our_weights, other_sign * their_weights), axis=-1)
-        return stack([ours, theirs]).sum(weights)
+        ours, theirs = (
+            [(term, weights * own) for term, weights in part.terms()]
+            for part, own in ((self, sign), (other, other_sign))
+        )
+        return _Sum(ours + theirs) if self.builder else stack([self, other]).sum([sign, other_sign])
 
-    def as_term(self) -> tuple["Expr", Values | float]:
+    def terms(self) -> list["Term"]:
+        return [self.as_term()]
+
+    def as_term(self) -> "Term":
         """As it would stand in a sum: something, and its weight."""
         return self, 1.0
 
@@ -98,7 +106,7 @@ class Expr:
         if bool(self.builder) != bool(other.builder):
             variable, number = (self, other) if self.builder else (other, self)
             if np.isfinite(number.array).all():
-                return _Scaled(variable, number.array)
+                return _Sum([(variable, number.array)])
         return primitives.multiply(self, other)
 
     def __truediv__(self, other: "Operand") -> "Expr":
@@ -140,22 +148,30 @@ class Expr:
     __radd__, __rmul__ = __add__, __mul__
 
 
-class _Scaled(Expr):
-    """Nodes times numbers. Most such products only go into a sum, and then need no nodes of their own."""
+Term = tuple[Expr, Values | float]
 
-    def __init__(self, term: Expr, weights: Values) -> None:
-        self.builder, self._term, self._weights = term.builder, term, weights
+
+class _Sum(Expr):
+    """Nodes times numbers, added up. It gets nodes of its own only when they are asked for, as most go into a sum."""
+
+    def __init__(self, terms: list[Term]) -> None:
+        self.builder, self._terms = terms[0][0].builder, terms
 
     @functools.cached_property
     def array(self) -> NDArray[Any]:  # type: ignore[override]
-        return self._term._affine(self._weights, 0.0).array
+        terms, weights = zip(*self._terms)
+        return stack(terms).sum(np.stack(np.broadcast_arrays(*weights), axis=-1)).array
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return np.broadcast_shapes(self._term.shape, self._weights.shape)
+    @functools.cached_property
+    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+        return np.broadcast_shapes(*(np.shape(part) for term, weights in self._terms for part in (term.array, weights)))
 
-    def as_term(self) -> tuple[Expr, Values | float]:
-        return self._term, self._weights
+    def as_term(self) -> Term:
+        return self._terms[0] if len(self._terms) == 1 else (self, 1.0)
+
+    def terms(self) -> list[Term]:
+        """Merging sums changes their rounding, which is accepted only where it saves very many nodes."""
+        return self._terms if prod(self.shape) >= MANY_LANES and len(self._terms) < MOST_TERMS else [self.as_term()]
 
 
 Operand = Expr | float | NDArray[Any]

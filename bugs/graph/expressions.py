@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bugs import library
 from bugs.algebra.builder import Builder
-from bugs.algebra.expr import Expr, concatenate, select
+from bugs.algebra.expr import MANY_LANES, Expr, concatenate, select
 from bugs.algebra.graph import Nodes, Values
 from bugs.errors import BugsError
 from bugs.graph.lanes import MAX_CELLS, Lanes, Operand, Ragged, by_shape, shape_text, squeezed
@@ -134,7 +134,7 @@ class Expressions:
         if call.name == "rep":
             arguments[1] = self._counts(call, lanes)
         _check_work(call, arguments)
-        if call.name not in ("c", "sum") and not all(argument.array.size for argument in arguments):
+        if call.name not in ("c", "sum") and not all(prod(argument.shape) for argument in arguments):
             raise BugsError(f"an argument of {call.name} has no elements", call.position, label=lanes.label(0))
         try:
             result = _squeeze(function(*arguments))
@@ -256,6 +256,9 @@ def _in_blocks(terms: Expr) -> Expr:
 
 
 def _squeeze(value: Expr) -> Expr:
+    """Reshaping also gives each operation its own node, and so JAGS's rounding. A very long loop goes without."""
+    if value.ndim == 1 and value.shape[0] >= MANY_LANES:
+        return value
     return value.reshape(value.shape[0], *squeezed(value.shape[1:]))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from bugs.algebra.builder import Builder
 from bugs.algebra.expr import Expr, Operand, as_expr
-from bugs.algebra.graph import Mask
+from bugs.algebra.graph import Mask, Nodes
 from bugs.algebra.primitives import log, require_nonnegative
 from bugs.algebra.ranges import SMALLEST
 from bugs.algebra.rewrite import rewrite
@@ -25,8 +25,8 @@ from bugs.library.special import sampled_loggam
 from bugs.samplers import conjugate
 from bugs.samplers.counts import find_series
 from bugs.samplers.gaussian import WELL_INFORMED
-from bugs.samplers.sites import Conditional, children_of, conditional, first_colour
-from bugs.samplers.statistics import statistics
+from bugs.samplers.sites import Conditional, children_of, conditional, first_colour, leaves_of
+from bugs.samplers.statistics import OTHER, statistics
 from bugs.samplers.update import Setting, Update
 from bugs.tape.layout import Cells
 
@@ -57,6 +57,8 @@ def collapse(density: Density, cells: Cells, setting: Setting) -> tuple[Density,
         needed = density.graph.ancestors(density.graph.mask(density.terms[owner >= 0]))
         if not whole and not turn and np.diff(density.graph.start)[needed].sum() > WELL_INFORMED * chosen.sum():
             break
+        if not whole and chosen.sum() - len(_hopeless(density, cells[chosen, None], owner)) < FEWEST:
+            break
         colour, cells = conditional(density, cells[chosen, None], owner), cells[~chosen]
         if integrals := list(_counts(colour, setting) if whole else _continuous(colour, setting)):
             gone = np.append(np.any([integral.chosen for integral in integrals], axis=0), False)[owner]
@@ -68,6 +70,12 @@ def collapse(density: Density, cells: Cells, setting: Setting) -> tuple[Density,
         else:
             break
     return density, updates
+
+
+def _hopeless(density: Density, sites: Cells, owner: Nodes) -> Nodes:
+    """The sites with a term of no known family, found without the cost of making their conditionals."""
+    terms = Conditional(density.graph, density.terms, sites, leaves_of(density.graph, sites))
+    return np.unique(owner[(statistics(terms).used & OTHER != 0) & (owner >= 0)])
 
 
 def _marginal(integral: _Integral, builder: Builder) -> Expr:

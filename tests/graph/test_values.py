@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bugs.algebra.expr import MANY_LANES
 from tests.graph.running import NA, compiled, draws, started
 
 M = [[1, 2, 3], [4, 5, 6]]
@@ -117,3 +118,16 @@ def test_a_monitor_may_use_the_data():
 def test_initial_values_may_repeat_what_is_known():
     model = started("for (i in 1:2) { y[i] ~ dnorm(0, 1) }  z ~ dnorm(y[2], 1)", {"y": [1, 7], "z": NA}, y=[1, NA], z=0)
     assert model.values(0)["y"][1] == 7
+
+
+def test_a_very_long_loop_has_the_values_of_a_short_one_in_fewer_nodes():
+    code = "for (i in 1:n) { m[i] <- a - 2 * (b * x[i] - (a + b)) / 4 - x[i] * a + -(x[i] * b + 1) }"
+    code += "  a ~ dexp(1)  b ~ dexp(1)"
+    x = np.random.default_rng(1).normal(size=MANY_LANES)
+    models = [started(code, n=n, x=x[:n]) for n in (10, MANY_LANES)]
+    for model in models:
+        monitors = [model.set_monitor(name) for name in ("a", "b", "m[1:10]")]
+        model.update(1)
+        a, b, m = (monitor.draws[0, 0] for monitor in monitors)
+        np.testing.assert_allclose(m, a - (b * x[:10] - a - b) / 2 - x[:10] * (a + b) - 1, rtol=1e-9)
+    assert models[1].size.nodes / MANY_LANES < models[0].size.nodes / 10 - 1
