@@ -233,7 +233,7 @@ def _is_transpose(expression: Expression) -> bool:
 
 def _check_work(call: Call, arguments: list[Expr]) -> None:
     """Refuse a call that would handle too many elements."""
-    lanes, sizes = max(len(a.array) for a in arguments), [prod(argument.shape[1:]) for argument in arguments]
+    lanes, sizes = max(a.shape[0] for a in arguments), [prod(argument.shape[1:]) for argument in arguments]
     what = f"this use of {call.name}"
     if call.name == "rep":
         counts = np.maximum(arguments[1].array, 0)
