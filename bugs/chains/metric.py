@@ -119,11 +119,3 @@ def iterations_per_draw(runs: list[Values]) -> list[Values]:
             time = np.maximum(time, (1 + rate) / (1 - rate))
         times.append(time)
     return times
-
-
-def iterations_per_stay(run: Values) -> float:
-    """The autocorrelation time of a chain whose moves are independent draws: in the worst tail of any coordinate."""
-    moves = np.flatnonzero((np.diff(run, axis=0, prepend=np.nan) != 0).any(axis=1))
-    stays, (low, high) = np.diff(moves, append=len(run)), np.quantile(run, [0.1, 0.9], axis=0)
-    tails = np.column_stack([run[moves] <= low, run[moves] >= high])
-    return float(((stays**2 @ tails) / (stays @ tails)).max())

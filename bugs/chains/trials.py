@@ -17,7 +17,6 @@ SLOW = 12  # sweeps for an effective draw, beyond which Gibbs sampling is never 
 SHARE_WITH_LEAPS = 0.15  # of the work among independent proposals goes to paths
 STALLED = 1e-3  # of a path: steps shrink to this where paths run into walls
 LEAST_ACCEPTED = 0.72  # of independent proposals
-LONGEST_STAY = 2.4  # iterations for an effective draw, beyond which independent proposals are not trusted
 
 
 class Trials:
@@ -80,14 +79,11 @@ class Trials:
         period = min(ceil(1.5 * self.runner.path_cost / (SHARE_WITH_LEAPS * (leap.update.cost + RECORDING))), 30)
         self.memory[leap.clock : leap.clock + 2], length = (period, period), self._length(leap.update.cost)
         run, cost = self.runner.run(plan.iteration(LEAPS, path, self.watched), length, 0, self.watched, length)
-        stay = max(metric.iterations_per_stay(run), metric.iterations_per_draw([run])[0].max())
-        redraws = 0.3 * sum(update.cost for update in plan.summed)  # monitors that are not yet set may need them
+        # Only the share accepted is steady enough for all chains to decide alike, and the dearest sets their pace.
+        # Effective draws in the tails go as a high power of it.
         accepted = (np.diff(run, axis=0) != 0).any(axis=1).mean()
-        if (
-            accepted > LEAST_ACCEPTED
-            and stay < LONGEST_STAY
-            and stay * (cost + RECORDING + redraws) < 1.2 * best + redraws
-        ):
+        redraws = 0.3 * sum(update.cost for update in plan.summed)  # monitors that are not yet set may need them
+        if accepted > LEAST_ACCEPTED and (cost + RECORDING + redraws) / accepted**3.2 < 1.2 * best + redraws:
             self.memory[plan.choice] = LEAPS
 
     def _find_modes(self) -> None:
