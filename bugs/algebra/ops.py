@@ -45,6 +45,7 @@ class Op:
     partials: Callable[..., Any] | None = None
     logarithm: Callable[..., Any] | None = None  # log(value) from the arguments, where that is cheaper or safer
     log_complement: Callable[..., Any] | None = None  # log(1 - value), likewise
+    logarithm_beside_complement: Callable[..., Any] | None = None  # sharing its work, where both are needed
     identities: Callable[..., Any] | None = None  # see `identity`
     range: tuple[float, float] = (-inf, inf)
     cost: float = 10.0  # nanoseconds a lane (for a reduction or array, an argument), roughly

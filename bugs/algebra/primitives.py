@@ -85,8 +85,8 @@ def log1p(x: float) -> float:
     cost=1.1,
     range=(0, 1),
     partials=lambda value, _: (value * (1 - value),),
-    # Both logarithms share one softplus.
-    logarithm=lambda x: x - softplus(x),  # type: ignore[has-type]
+    logarithm=lambda x: -softplus(-x),  # type: ignore[has-type]
+    logarithm_beside_complement=lambda x: difference(x, softplus(x)),  # type: ignore[has-type]
     log_complement=lambda x: -softplus(x),  # type: ignore[has-type]
 )
 def ilogit(x: float) -> float:
@@ -97,6 +97,12 @@ def ilogit(x: float) -> float:
 def softplus(x: float) -> float:
     """log(1 + exp(x))"""
     return (x if x > 0.0 else 0.0) + elementary.log1p(elementary.exp(-abs(x)))
+
+
+@elementwise(partials=lambda *_: (1.0, -1.0), **CHEAP)
+def difference(a: float, b: float) -> float:
+    """Of two numbers that may be huge and equal. In a longer sum they would round its other terms away."""
+    return a - b
 
 
 @elementwise(**TEST)

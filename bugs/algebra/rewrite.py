@@ -198,8 +198,10 @@ def _logarithm_of(now: Round, inner: Nodes, offset: np.ndarray, slope: np.ndarra
     def columns(lanes: Mask) -> list[Expr]:
         return [now.of(column) for column in args[lanes].T]
 
-    if op.logarithm and plain.any():
-        yield plain, op.logarithm(*columns(plain))
+    both = plain & np.isin(inner, inner[complement]) & bool(op.logarithm_beside_complement)
+    for lanes, formula in ((both, op.logarithm_beside_complement), (plain & ~both, op.logarithm)):
+        if formula and lanes.any():
+            yield lanes, formula(*columns(lanes))
     if op.log_complement and complement.any():
         yield complement, op.log_complement(*columns(complement)) + np.log(offset[complement])
     if op.code in (PICK, IFELSE):

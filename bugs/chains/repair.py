@@ -139,7 +139,7 @@ def _search(
                 if lower <= y <= upper and y != x:
                     effort -= size
                     score = _set(memory, search, site, y) - before + 0.01 * j + 0.5 * random.uniform(memory)
-                    score += 3.0 * (move - changed[site] <= TABU)
+                    score += 3.0 * (move - changed[site] <= TABU) + 0.08 * math.log1p(abs(y - x))
                     if not abs(memory[search.term_cells[term]]) < inf:
                         score += 2e6 - 0.01 * j + 10.0 * _shortfall(memory, search.argument_cells[term])
                     if score < best:

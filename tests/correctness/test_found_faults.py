@@ -79,3 +79,14 @@ def test_a_threshold_is_not_solved_for_the_term_that_all_share():
     code = "model { m ~ dnorm(0, 1)  for (i in 1:3) { z[i] ~ dnorm(0, 1)  y[i] ~ dinterval(z[i], -m) } }"
     outcome = checks.check_chain(Case(code, {"y": True}), np.random.default_rng(0))
     assert outcome.samplers["integrated out"] == {"z"}
+
+
+@pytest.mark.parametrize("plan", ["gibbs", "hamiltonian"])
+@pytest.mark.parametrize("more", ["", "z ~ dbern(ilogit(u))  w ~ dnorm(z, 1e-12)"])
+def test_a_huge_logit_does_not_round_the_prior_away(plan, more):
+    """The data say nothing here, since the probability is 1 to six digits wherever the prior has mass."""
+    case = Case(f"model {{ u ~ dlnorm(4, 25)  y ~ dbin(ilogit(u), 4)  {more} }}", {"y": True})
+    seen = {"y": np.array([4.0])} | ({"w": np.array([1.0])} if more else {})
+    model = engine.build(case, seen, np.random.default_rng(0), engine.PLANS[plan])
+    engine.tune(model, 1000)
+    assert abs(np.log(engine.record(model, ["u"], 50_000)["u"]) - 4).max() < 1.3

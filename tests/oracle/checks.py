@@ -51,8 +51,7 @@ def check_draws(case, model, known, rng, n, thin=1):
         require_equal(name, draws[name], state[name])
     if observed:
         deviance = -2 * sum(plain.term(node, state) for node in observed)
-        largest = max(abs(np.nan_to_num(state[name], posinf=0, neginf=0)).max() for name in hidden | seen)
-        require_equal("the deviance", draws["deviance"], deviance, slack=1e-6 + 1e-14 * largest)  # terms may cancel
+        require_equal("the deviance", draws["deviance"], deviance, slack=1e-6)  # large terms may cancel to near 0
     return balance.p_values(plain, state, hidden, rng)
 
 
