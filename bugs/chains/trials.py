@@ -37,7 +37,7 @@ class Trials:
             self._find_modes()
             self._mix(9 * runner.path_cost / runner.sweep_cost)
         elif not (plan.has_gibbs and plan.trial):
-            self._try_leaps(metric.iterations_per_draw([run])[0].max() * (runner.path_cost + RECORDING))
+            self._try_leaps(self._work_with_paths(run))
         elif tuning[leapfrog.STEP] < STALLED * tuning[leapfrog.LENGTH]:
             self.memory[plan.choice] = GIBBS
         else:
@@ -46,6 +46,10 @@ class Trials:
     def _length(self, cost: float) -> int:
         cells = len(self.watched) + len(self.plan.switches)
         return ceil(max(0.1 * self.count, min(TRIAL_WORK / max(cost, 1), MAX_TRIAL_CELLS / cells)))
+
+    def _work_with_paths(self, run: Values) -> float:
+        """For an effective draw of the slowest node."""
+        return float(metric.iterations_per_draw([run])[0].max() * (self.runner.path_cost + RECORDING))
 
     def _mix(self, period: float) -> None:
         self.memory[[self.plan.choice, self.plan.clock, self.plan.clock + 1]] = MIXED, 0, ceil(period)
@@ -67,7 +71,7 @@ class Trials:
         elif path_cost > 1.5 * budget:  # many paths need finer steps
             self._mix(path_cost / (budget - runner.sweep_cost))
         else:
-            self._try_leaps(metric.iterations_per_draw([run])[0].max() * (path_cost + RECORDING))
+            self._try_leaps(self._work_with_paths(run))
 
     def _try_leaps(self, best: float) -> None:
         """Take independent proposals if they beat the `best` work so far, whose tails were not looked at."""
